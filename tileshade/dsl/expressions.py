@@ -1,0 +1,210 @@
+"""Compiles expressions, by evaluating them: see `tracing`."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from tileshade.dsl import control, operations, tracing
+from tileshade.dsl.control import Unset, Variables
+from tileshade.dsl.numeric import apply, describe, truth
+from tileshade.dsl.source import Source
+from tileshade.errors import ShaderError, suggestion
+from tileshade.ir.nodes import Op
+
+_UNSUPPORTED = {
+    "AsyncFor": "`async`", "ClassDef": "a class definition", "Delete": "`del`", "Dict": "a dict",
+    "DictComp": "a dict", "FunctionDef": "a nested function", "Global": "`global`", "Import": "`import`",
+    "ImportFrom": "`import`", "JoinedStr": "an f-string", "Lambda": "`lambda`", "Match": "`match`",
+    "NamedExpr": "`:=`", "Nonlocal": "`nonlocal`", "Raise": "`raise`", "Set": "a set", "SetComp": "a set",
+    "Starred": "`*` here", "Try": "`try`", "Yield": "`yield`",
+}  # fmt: skip
+
+
+def unsupported(node: ast.AST) -> ShaderError:
+    name = type(node).__name__
+    return ShaderError(f"{_UNSUPPORTED.get(name, name)} is not supported in shader code")
+
+
+class Expressions:
+    def __init__(self, source: Source, variables: Variables) -> None:
+        self.source = source
+        self.variables = variables
+        self._namespace = source.namespace
+
+    def value(self, node: ast.expr) -> Any:
+        try:
+            method = getattr(self, f"_{type(node).__name__}", None)
+            if method is None:
+                raise unsupported(node)
+            return method(node)
+        except ShaderError as error:
+            if not error.spans:
+                error.spans.append(self.source.span(node))
+            raise
+
+    def condition(self, node: ast.expr) -> Any:
+        """A Python bool where the answer is known at compile time, or else a bool on the device."""
+        if isinstance(node, ast.BoolOp):
+            return truth(_short_circuit(node.op, [partial(self.condition, value) for value in node.values]))
+        with self.source.located(node):
+            return truth(self.value(node))
+
+    def path(self, target: ast.expr) -> list[Any]:
+        if isinstance(target, ast.Attribute):
+            return [*self.path(target.value), target.attr]
+        return [*self.path(target.value), self.value(target.slice)] if isinstance(target, ast.Subscript) else []
+
+    def unpack(self, target: ast.expr, value: Any, assign: Callable[[ast.expr, Any], None]) -> None:
+        """Calls `assign` for each target in a pattern such as `a, (b, c)`."""
+        with self.source.located(target):
+            if isinstance(target, ast.Starred):
+                raise unsupported(target)
+            if not isinstance(target, ast.Tuple | ast.List):
+                assign(target, value)
+                return
+            values = operations.elements(value)
+            if len(values) != len(target.elts):
+                raise ShaderError(f"cannot unpack {len(values)} values into {len(target.elts)} names")
+        for element, part in zip(target.elts, values, strict=True):
+            self.unpack(element, part, assign)
+
+    def _Constant(self, node: ast.Constant) -> Any:
+        return node.value
+
+    def _Name(self, node: ast.Name) -> Any:
+        name = node.id
+        if name in self.variables:
+            value = self.variables[name]
+            if isinstance(value, Unset):
+                raise ShaderError(f"{name!r} cannot be read here: {value.reason}")
+            return value
+        if name in self.source.locals:
+            raise ShaderError(f"{name!r} is read before it is assigned")
+        if name in self._namespace:
+            return self._namespace[name]
+        if hasattr(builtins, name):
+            return getattr(builtins, name)
+        if name in operations.INTRINSICS:
+            raise ShaderError(f"{name!r} is not defined; add `from tileshade.dsl import {name}`")
+        raise ShaderError(f"{name!r} is not defined{suggestion(name, self.source.known_names)}")
+
+    def _Attribute(self, node: ast.Attribute) -> Any:
+        return operations.attribute(self.value(node.value), node.attr)
+
+    def _Subscript(self, node: ast.Subscript) -> Any:
+        return operations.subscript(self.value(node.value), self.value(node.slice))
+
+    def _Slice(self, node: ast.Slice) -> slice:
+        bounds = [bound and self.value(bound) for bound in (node.lower, node.upper, node.step)]
+        if any(isinstance(bound, Op) for bound in bounds):
+            raise ShaderError("the bounds of a slice must be known at compile time")
+        return slice(*bounds)
+
+    def _BinOp(self, node: ast.BinOp) -> Any:
+        name = operations.OPERATOR_NAMES[type(node.op)]
+        return operations.operate(name, self.value(node.left), self.value(node.right))
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if isinstance(node.op, ast.Not):
+            return apply("invert", self.condition(node.operand))
+        return operations.operate(operations.OPERATOR_NAMES[type(node.op)], self.value(node.operand))
+
+    def _BoolOp(self, node: ast.BoolOp) -> Any:
+        return _short_circuit(node.op, [partial(self.value, value) for value in node.values])
+
+    def _Compare(self, node: ast.Compare) -> Any:
+        operands = [self.value(node.left)]
+
+        def link(operator: ast.cmpop, right: ast.expr) -> Any:
+            operands.append(self.value(right))
+            return operations.operate(operations.OPERATOR_NAMES[type(operator)], *operands[-2:])
+
+        return _short_circuit(
+            ast.And(), [partial(link, *pair) for pair in zip(node.ops, node.comparators, strict=True)]
+        )
+
+    def _IfExp(self, node: ast.IfExp) -> Any:
+        return _choose(self.condition(node.test), partial(self.value, node.body), partial(self.value, node.orelse))
+
+    def _List(self, node: ast.List) -> list[Any]:
+        return self._spread(node.elts)
+
+    def _Tuple(self, node: ast.Tuple) -> tuple[Any, ...]:
+        return tuple(self._spread(node.elts))
+
+    def _spread(self, nodes: Sequence[ast.expr]) -> list[Any]:
+        values = []
+        for node in nodes:
+            values += (
+                operations.elements(self.value(node.value)) if isinstance(node, ast.Starred) else [self.value(node)]
+            )
+        return values
+
+    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> list[Any]:
+        """Comprehensions are unrolled."""
+        inner = Expressions(self.source, dict(self.variables))
+
+        def bind(target: ast.expr, value: Any) -> None:
+            inner.variables[ast.unparse(target)] = value
+
+        def expand(generators: list[ast.comprehension]) -> list[Any]:
+            if not generators:
+                return [inner.value(node.elt)]
+            results = []
+            for item in operations.elements(inner.value(generators[0].iter)):
+                inner.unpack(generators[0].target, item, bind)
+                keep = [inner.condition(test) for test in generators[0].ifs]
+                if any(isinstance(test, Op) for test in keep):
+                    raise ShaderError("the `if` of a comprehension must be known at compile time")
+                results += expand(generators[1:]) if all(keep) else []
+            return results
+
+        return expand(node.generators)
+
+    _GeneratorExp = _ListComp
+
+    def _Call(self, node: ast.Call) -> Any:
+        callee = self.value(node.func)
+        if callee in (print, breakpoint):  # they act only in Python
+            return None
+        function = operations.meaning_of(callee)
+        if function is None:
+            if not callable(callee):
+                raise ShaderError(f"{describe(callee)} cannot be called")
+            raise ShaderError(f"`{ast.unparse(node.func)}` is plain Python; shader code can call a @dsl.function")
+        if any(keyword.arg is None for keyword in node.keywords):
+            raise ShaderError("`**` arguments are not supported in shader code")
+        args = self._spread(node.args)
+        kwargs = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
+        builder, span = tracing.builder(), self.source.span(node)
+        if not span.in_library:
+            builder.span = span
+        try:
+            return function(*args, **kwargs)
+        except ShaderError as error:
+            error.spans.append(span)
+            raise
+        except (TypeError, ValueError) as error:  # such as the wrong number of arguments for a built-in
+            raise ShaderError(f"`{ast.unparse(node.func)}` cannot take these arguments: {error}") from error
+
+
+def _choose(condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    if not isinstance(condition, Op):
+        return then() if condition else otherwise()
+    merged = control.branch(condition, {}, lambda: ({"$": then()}, False), lambda: ({"$": otherwise()}, False))
+    assert merged
+    if isinstance(merged["$"], Unset):
+        raise ShaderError(f"this expression needs one type, but {merged['$'].reason}")
+    return merged["$"]
+
+
+def _short_circuit(operator: ast.boolop, operands: Sequence[Callable[[], Any]]) -> Any:
+    first = operands[0]()
+    if len(operands) == 1:
+        return first
+    arms: list[Callable[[], Any]] = [partial(_short_circuit, operator, operands[1:]), lambda: first]
+    return _choose(truth(first), *(arms if isinstance(operator, ast.And) else arms[::-1]))

@@ -1,0 +1,129 @@
+"""A function's source and the values that it names, captured when it is decorated."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import inspect
+import linecache
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from tileshade.dsl.numeric import Vector
+from tileshade.dsl.types import Aggregate, Annotation, read_annotation
+from tileshade.errors import ShaderError, Span
+
+
+@lru_cache(maxsize=16)
+def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
+    """A file's functions, by name and first line as their code objects give them."""
+    found = {}
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.FunctionDef):
+                found[node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno] = node
+    return found
+
+
+def _defining_locals(code: CodeType) -> dict[str, Any]:
+    """The variables of the function that defines `code`. Types that only annotations name are in no closure."""
+    frame: FrameType | None = sys._getframe()
+    while frame and not any(constant is code for constant in frame.f_code.co_consts):
+        frame = frame.f_back
+    return dict(frame.f_locals) if frame and frame.f_code.co_flags & inspect.CO_OPTIMIZED else {}
+
+
+def assigned_names(nodes: list[ast.stmt]) -> set[str]:
+    """The variables that statements assign to, in whole or in part."""
+    targets = (node for statement in nodes for node in ast.walk(statement))
+    stores = (node for node in targets if isinstance(node, ast.Name | ast.Attribute | ast.Subscript))
+    roots = (root_of(node) for node in stores if isinstance(node.ctx, ast.Store))
+    return {root.id for root in roots if isinstance(root, ast.Name)}
+
+
+def root_of(target: ast.expr) -> ast.expr:
+    """The `a` of `a.b[c].d`."""
+    return root_of(target.value) if isinstance(target, ast.Attribute | ast.Subscript) else target
+
+
+class Source:
+    def __init__(self, function: FunctionType) -> None:
+        code = function.__code__
+        self.file = code.co_filename
+        self.locals = frozenset(code.co_varnames + code.co_cellvars)
+        self._function = function
+        linecache.checkcache(self.file)
+        self._lines = linecache.getlines(self.file, function.__globals__)
+        tree = _definitions("".join(self._lines)).get((code.co_name, code.co_firstlineno))
+        if tree is None:
+            raise ShaderError(
+                f"cannot read the source of {code.co_name!r} from {self.file}. Shaders are compiled from their "
+                "source, so define it with `def` in a file or a notebook cell"
+            )
+        self.tree = tree
+        self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        self._captured = self._look_up(_defining_locals(code))
+
+    def _look_up(self, defining: dict[str, Any]) -> dict[str, Any]:
+        function = self._function
+        scope = function.__globals__ | defining
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            scope.pop(name, None)
+            with suppress(ValueError):  # it has no value yet
+                scope[name] = cell.cell_contents
+        return {name: _snapshot(scope[name]) for name in self._names if name in scope}
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        """What the function's free names mean. One that was undefined at decoration is looked up now."""
+        if any(name not in self._captured and name in self._function.__globals__ for name in self._names) or (
+            set(self._function.__code__.co_freevars) - set(self._captured)
+        ):
+            self._captured = self._look_up({}) | self._captured
+        return self._captured
+
+    @cached_property
+    def known_names(self) -> list[str]:
+        return [*self._function.__globals__, *self.locals, *dir(builtins)]
+
+    def annotation(self, node: ast.expr | None) -> Annotation:
+        if node is None:
+            return Annotation(None)
+        with self.located(node):
+            try:
+                value = eval(compile(ast.Expression(node), self.file, "eval"), dict(self.namespace))
+                if isinstance(value, str):
+                    value = eval(value, self._function.__globals__ | self.namespace)
+            except (NameError, AttributeError, TypeError) as error:
+                raise ShaderError(str(error)) from None
+        return read_annotation(value)
+
+    def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
+        text = self._lines[node.lineno - 1]
+        end = node.end_col_offset if node.end_lineno == node.lineno else None
+        return Span(self.file, node.lineno, node.col_offset, end or len(text.encode()), text)
+
+    @contextmanager
+    def located(self, node: ast.expr | ast.stmt | ast.arg) -> Iterator[None]:
+        """Places any shader error that has no place yet."""
+        try:
+            yield
+        except ShaderError as error:
+            if not error.spans:
+                error.spans.append(self.span(node))
+            raise
+
+
+def _snapshot(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_snapshot, value))
+    if isinstance(value, Aggregate):
+        return value.of_(map(_snapshot, value.parts_))
+    return copy.copy(value) if isinstance(value, Vector | np.ndarray | dict) else value

@@ -1,0 +1,158 @@
+"""Vertex and fragment functions as entry points: their inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tileshade.dsl import tracing
+from tileshade.dsl.functions import Function
+from tileshade.dsl.global_values import Global
+from tileshade.dsl.material_properties import Properties
+from tileshade.dsl.numeric import apply, components, construct, convert, lift
+from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.statements import trace
+from tileshade.dsl.structs import is_struct
+from tileshade.dsl.types import Annotation
+from tileshade.errors import ShaderError, Span
+from tileshade.ir.dead_code import remove_dead_code
+from tileshade.ir.nodes import Module, Op, Port, walk
+from tileshade.ir.types import BOOL, FLOAT4, FLOATS, Type
+
+Key = Semantic | str  # a value's semantic, or its name where it has none
+
+ATTRIBUTES = [semantic for semantic in Semantic if not semantic.name.startswith("SV_")]
+FRAGMENT_BUILT_INS = (Semantic.SV_POSITION, Semantic.SV_IS_FRONT_FACE)
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One scalar or vector that enters or leaves a stage."""
+
+    key: Key
+    type: Type
+    span: Span
+
+
+def _signals(name: str, annotation: Annotation, span: Span, prefix: str = "") -> Iterator[Signal]:
+    """A struct's fields are named without the parameter that holds it, so that both stages agree."""
+    if is_struct(annotation.type):
+        for field, inner in annotation.type.fields_.items():
+            yield from _signals(prefix + field, inner, span, f"{prefix}{field}.")
+    elif isinstance(annotation.type, Type):
+        yield Signal(annotation.semantic or name, annotation.type, span)
+    else:
+        raise ShaderError(f"{name or 'the result'} must be a scalar, a vector or a struct of them", span)
+
+
+class Stage:
+    """Two stages are equal if they have the same function, so that they share compiled kernels."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.properties: type[Properties] | None = None
+        self.inputs: list[Signal] = []
+        for parameter in function.parameters:
+            type = parameter.annotation.type
+            if is_struct(type) and issubclass(type, Properties):
+                if self.properties:
+                    raise ShaderError("a stage takes one properties class", parameter.span)
+                self.properties = type
+            else:
+                self.inputs += _signals(parameter.name, parameter.annotation, parameter.span)
+        self.outputs = list(_signals("", function.result, function.span))
+        if len({signal.key for signal in self.outputs}) < len(self.outputs):
+            raise ShaderError(f"two outputs of {function.__name__} share a name or a semantic", function.span)
+        if function.role == "vertex":
+            self._check_vertex()
+        else:
+            self._check_fragment()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stage) and other.function is self.function
+
+    def __hash__(self) -> int:
+        return hash(self.function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stage, (self.function,)
+
+    def _check_vertex(self) -> None:
+        for signal in self.inputs:
+            if signal.key not in ATTRIBUTES or signal.type.kind not in FLOATS:
+                example = "Annotated[float3, POSITION]"
+                raise ShaderError(f"a vertex input is a mesh attribute, such as {example}", signal.span)
+        if not any(s.key is Semantic.SV_POSITION and s.type is FLOAT4 for s in self.outputs):
+            raise ShaderError("a vertex function must return an Annotated[float4, SV_POSITION]", self.function.span)
+
+    def _check_fragment(self) -> None:
+        if [(s.key, s.type.size, s.type.kind in FLOATS) for s in self.outputs] != [(Semantic.SV_TARGET, 4, True)]:
+            raise ShaderError("a fragment function must return Annotated[half4, SV_TARGET]", self.function.span)
+        for signal in self.inputs:
+            if signal.key is Semantic.SV_IS_FRONT_FACE and signal.type is not BOOL:
+                raise ShaderError("SV_IS_FRONT_FACE is a bool", signal.span)
+
+    def call(self, read: Callable[[Signal], Any], properties: Properties | None) -> dict[Key, Any]:
+        """Calls the function. `read` gives each input, with at least the components that it needs."""
+        inputs = iter(self.inputs)
+
+        def argument(annotation: Annotation) -> Any:
+            if annotation.type is self.properties:
+                return properties
+            if is_struct(annotation.type):
+                return annotation.type.of_([argument(field) for field in annotation.type.fields_.values()])
+            signal = next(inputs)
+            return construct(signal.type, *components(read(signal))[: signal.type.size])
+
+        def leaves(value: Any) -> list[Any]:
+            return [leaf for part in value.parts_ for leaf in leaves(part)] if is_struct(type(value)) else [value]
+
+        result = self.function(**{p.name: argument(p.annotation) for p in self.function.parameters})
+        return dict(zip((signal.key for signal in self.outputs), leaves(result), strict=True))
+
+    def module(self, keywords: Mapping[str, Any], known: Mapping[Key, Any] | None = None) -> Module:
+        """The stage on its own, for a graphics pipeline. `known` has the inputs that are constant."""
+        is_vertex = self.function.role == "vertex"
+
+        def read(signal: Signal) -> Any:
+            return known[signal.key] if known and signal.key in known else self._read_port(signal)
+
+        def entry() -> None:
+            builder, cls = tracing.builder(), self.properties
+            properties = cls.on_device_(Global(cls.__name__, cls.constants_).value, keywords) if cls else None
+            for signal, value in zip(self.outputs, self.call(read, properties).values(), strict=True):
+                slot = "Position" if signal.key is Semantic.SV_POSITION else _location(signal, self.outputs)
+                builder.emit("output", None, [lift(convert(value, stored(signal.type)))], Port(str(signal.key), slot))
+
+        module = Module(self.function.__name__, "vertex" if is_vertex else "fragment", trace(entry))
+        remove_dead_code(module)
+        return module
+
+    def _read_port(self, signal: Signal) -> Any:
+        def read(type: Type, slot: str | int) -> Op:
+            return tracing.builder().emit("input", type, attr=Port(str(signal.key), slot))
+
+        if self.function.role == "vertex":
+            return read(FLOAT4, ATTRIBUTES.index(signal.key))  # type: ignore[arg-type]
+        if signal.key is Semantic.SV_POSITION:
+            x, y, z, inverse_w = components(read(FLOAT4, "FragCoord"))
+            return construct(FLOAT4, x, y, z, apply("divide", 1, inverse_w))
+        if signal.key is Semantic.SV_IS_FRONT_FACE:
+            return read(BOOL, "FrontFacing")
+        return read(stored(signal.type), _location(signal, self.inputs))
+
+    def used_inputs(self, module: Module) -> list[Signal]:
+        """The inputs that a module of this stage reads: the widest for each key."""
+        names = {op.attr.name for op in walk(module.body) if op.name == "input"}
+        by_width = sorted(self.inputs, key=lambda signal: signal.type.size)
+        return list({signal.key: signal for signal in by_width if str(signal.key) in names}.values())
+
+
+def stored(type: Type) -> Type:
+    """The 32-bit type that carries a signal between stages."""
+    return type.with_kind("float" if type.kind == "half" else "uint" if type.kind == "bool" else type.kind)
+
+
+def _location(signal: Signal, signals: list[Signal]) -> int:
+    return [s.key for s in signals if s.key not in FRAGMENT_BUILT_INS].index(signal.key)

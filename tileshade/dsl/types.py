@@ -1,0 +1,182 @@
+"""The language's types, how annotations name them, and how values are converted to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from types import GenericAlias
+from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar, get_args, get_origin
+
+from tileshade.dsl.numeric import NUMERIC, coerce_numeric, construct, convert, converts_implicitly, describe, type_of
+from tileshade.dsl.semantics import Semantic
+from tileshade.errors import ShaderError
+from tileshade.ir.types import BOOL, FLOAT, HALF, INT, UINT, Type
+
+T = TypeVar("T")
+
+Static: TypeAlias = Annotated[T, "static"]
+"""`Static[X]` marks a parameter whose value is known at compile time. Each value is its own variant."""
+
+
+class half:
+    """A 16-bit float where the device and the half mode allow, and otherwise a 32-bit one."""
+
+    type = HALF
+
+    def __new__(cls, value: Any) -> Any:
+        return construct(HALF, value)
+
+
+class uint:
+    """A 32-bit unsigned integer."""
+
+    type = UINT
+
+    def __new__(cls, value: Any) -> Any:
+        return construct(UINT, value)
+
+
+class Aggregate:
+    """A value made of a fixed row of typed parts: a matrix or a struct."""
+
+    __slots__ = ("parts_",)
+    part_types_: ClassVar[tuple[DslType, ...]]
+    parts_: tuple[Any, ...]
+
+    @classmethod
+    def of_(cls, parts: Iterable[Any]) -> Self:
+        """From parts that already have the right types."""
+        value = object.__new__(cls)
+        object.__setattr__(value, "parts_", tuple(parts))
+        return value
+
+    @classmethod
+    def coerce_(cls, value: Any) -> Self:
+        if type(value) is not cls:
+            raise ShaderError(f"expected {cls.__name__}, got {describe(value)}")
+        return cls.of_(map(coerce, value.parts_, cls.part_types_))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.parts_ == other.parts_
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of_, (self.parts_,)
+
+
+class Handle:
+    """A buffer or a texture. It is passed by reference, and is fixed when the code is compiled."""
+
+    @classmethod
+    def adopt_(cls, value: Any, element: DslType) -> Handle:
+        """`value` as a handle of this kind whose elements have the given type."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class HandleType:
+    kind: type[Handle]
+    element: DslType
+
+
+@dataclass(frozen=True)
+class TupleType:
+    items: tuple[DslType, ...]
+
+
+# None accepts any value unchanged, as generic and compile-time parameters do.
+DslType: TypeAlias = "Type | type[Aggregate] | HandleType | TupleType | None"
+
+
+@dataclass(frozen=True)
+class Annotation:
+    type: DslType
+    semantic: Semantic | None = None
+    static: bool = False
+
+
+_SCALARS = {float: FLOAT, int: INT, bool: BOOL}
+
+
+def read_annotation(annotation: Any) -> Annotation:
+    origin, args = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        if "static" in args[1:]:
+            return Annotation(None, static=True)
+        semantic = next((mark for mark in args[1:] if isinstance(mark, Semantic)), None)
+        return Annotation(read_annotation(args[0]).type, semantic)
+    cls = origin or annotation
+    if not isinstance(cls, type):
+        return Annotation(None)
+    if issubclass(cls, Handle):
+        return Annotation(HandleType(cls, read_annotation(args[0]).type if args else None))
+    if cls is tuple and isinstance(annotation, GenericAlias) and ... not in args:
+        return Annotation(TupleType(tuple(read_annotation(arg).type for arg in args)))
+    if issubclass(cls, Aggregate):
+        return Annotation(cls)
+    numeric = _SCALARS.get(cls) or getattr(cls, "type", None)
+    return Annotation(numeric if isinstance(numeric, Type) else None)
+
+
+def name_of(type: DslType) -> str:
+    return getattr(type, "__name__", None) or repr(type)
+
+
+def full_width(type: DslType) -> DslType:
+    """The type that the host stores a value as. Halves are left unrounded until the half mode is applied."""
+    return type.with_kind("float") if isinstance(type, Type) and type.kind == "half" else type
+
+
+def coerce(value: Any, type: DslType) -> Any:
+    """Converts as a call or a return does. The result shares nothing mutable with `value`."""
+    if type is None:
+        return value
+    if isinstance(type, Type):
+        return coerce_numeric(value, type)
+    if isinstance(type, HandleType):
+        return type.kind.adopt_(value, type.element)
+    if isinstance(type, TupleType):
+        if not isinstance(value, tuple) or len(value) != len(type.items):
+            raise ShaderError(f"expected a tuple of {len(type.items)} values, got {describe(value)}")
+        return tuple(map(coerce, value, type.items))
+    return type.coerce_(value)
+
+
+def coerce_named(value: Any, type: DslType, what: str) -> Any:
+    try:
+        return coerce(value, type)
+    except ShaderError as error:
+        raise ShaderError(f"{what}: {error.message}") from None
+
+
+def parts(value: Any) -> Sequence[Any] | None:
+    """What a tuple, list, matrix or struct is made of. None for anything else."""
+    return value.parts_ if isinstance(value, Aggregate) else value if type(value) in (tuple, list) else None
+
+
+def like(model: Any, new_parts: Iterable[Any]) -> Any:
+    return model.of_(new_parts) if isinstance(model, Aggregate) else type(model)(new_parts)
+
+
+def map_leaves(function: Callable[..., Any], *values: Any) -> Any:
+    """Applies `function` across values of the same shape, down to what has no parts."""
+    first = parts(values[0])
+    if first is None:
+        return function(*values)
+    rows = [parts(value) or () for value in values]
+    for value, row in zip(values, rows, strict=True):
+        if type(value) is not type(values[0]) or len(row) != len(first):
+            raise ShaderError(f"it is {describe(values[0])} on one path and a different {describe(value)} on another")
+    return like(values[0], (map_leaves(function, *column) for column in zip(*rows, strict=True)))
+
+
+def rebind(old: Any, new: Any) -> Any:
+    """The value that a variable holding `old` has after `new` is assigned to it.
+
+    A variable keeps its type where the new value converts implicitly, and otherwise takes the new
+    type. Literals become 32 bits wide.
+    """
+    if isinstance(old, NUMERIC) and isinstance(new, NUMERIC) and converts_implicitly(type_of(new), type_of(old)):
+        return convert(new, type_of(old))
+    if isinstance(new, Aggregate):
+        return new
+    return map_leaves(lambda leaf: convert(leaf, type_of(leaf)) if isinstance(leaf, NUMERIC) else leaf, new)

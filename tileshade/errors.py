@@ -1,0 +1,71 @@
+"""The errors that a user can cause."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_PACKAGE = Path(__file__).parent
+
+
+class Error(Exception):
+    """Bad input, or a machine that cannot do what was asked. The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one source line. `start` and `end` count UTF-8 bytes, as `ast` does."""
+
+    file: str
+    line: int
+    start: int
+    end: int
+    text: str
+
+    @property
+    def in_library(self) -> bool:
+        return Path(self.file).is_relative_to(_PACKAGE)
+
+    def excerpt(self) -> str:
+        """The line, with carets under the span."""
+        encoded = self.text.rstrip().encode()
+        before = encoded[: self.start].decode().lstrip()
+        width = max(1, len(encoded[self.start : self.end].decode()))
+        return f"    {self.text.strip()}\n    {' ' * len(before)}{'^' * width}"
+
+
+class ShaderError(Error):
+    """A fault in shader code. `spans` is where it is, then each call that led there."""
+
+    def __init__(self, message: str, span: Span | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.spans = [span] if span else []
+
+    def __str__(self) -> str:
+        spans = [span for span in self.spans if not span.in_library] or self.spans
+        if not spans:
+            return self.message
+        first, *callers = spans
+        lines = [f"{first.file}:{first.line}: {self.message}", first.excerpt()]
+        for span in callers:
+            lines += [f"  called from {span.file}:{span.line}", span.excerpt()]
+        return "\n".join(lines)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a misspelt name, or nothing where no known name is close."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def one_of(what: str, value: T, allowed: Collection[T]) -> T:
+    """Returns `value`, or raises an error that lists what `what` may be."""
+    if value not in tuple(allowed):
+        raise Error(f"{what} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+    return value

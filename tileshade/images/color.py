@@ -1,0 +1,56 @@
+"""The sRGB encoding (IEC 61966-2-1), and colours as people type them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tileshade.errors import Error
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A colour that is already in linear light."""
+
+    rgba: tuple[float, ...]
+
+
+Color: TypeAlias = Sequence[float] | NDArray[Any] | Linear
+
+
+def linear(*rgba: Any) -> Linear:
+    """Marks a colour as linear, so that it is not decoded from sRGB: `linear(0.2, 0.2, 0.2)`."""
+    return Linear(tuple(typed_rgba(rgba[0] if len(rgba) == 1 else rgba, "a linear colour").tolist()))
+
+
+def srgb_to_linear(encoded: ArrayLike) -> NDArray[Any]:
+    values: NDArray[np.floating[Any]] = np.asarray(encoded)
+    return np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(light: ArrayLike) -> NDArray[Any]:
+    values: NDArray[np.floating[Any]] = np.asarray(light)
+    return np.where(values <= 0.0031308, values * 12.92, 1.055 * np.maximum(values, 0) ** (1 / 2.4) - 0.055)
+
+
+def typed_rgba(color: Color, what: str) -> NDArray[np.float64]:
+    """The four numbers as they were typed. Alpha is 1 where it is left out."""
+    try:
+        values = np.array(color.rgba if isinstance(color, Linear) else color, np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape not in ((3,), (4,)) or not np.isfinite(values).all():
+        raise Error(f"{what} must be three or four finite numbers, such as (1, 0.5, 0), not {color!r}")
+    return np.append(values, 1.0)[:4]
+
+
+def linear_rgba(color: Color, what: str, decode: bool = True) -> NDArray[np.float64]:
+    """What shaders see. Without `decode`, as in the gamma colour space, nothing is converted."""
+    values = typed_rgba(color, what)
+    if decode and not isinstance(color, Linear):
+        values[:3] = srgb_to_linear(values[:3])
+    return values

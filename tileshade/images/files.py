@@ -1,0 +1,65 @@
+"""Reading and writing image files."""
+
+from __future__ import annotations
+
+import io
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tileshade.errors import Error
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A regular file's contents. A pipe or a device could keep a reader waiting for ever."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            raise Error(f"cannot read {path}: it is {'a folder' if Path(path).is_dir() else 'not a regular file'}")
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def write_file(path: str | os.PathLike[str], data: bytes) -> None:
+    """Writes beside the file and then renames, so that a failure leaves what was there."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from None
+
+
+def decode_image(data: bytes, name: str) -> NDArray[Any]:
+    """RGBA bytes, or one channel where the file holds 16-bit or float grey."""
+    import imageio.v3 as iio
+
+    try:
+        with iio.imopen(io.BytesIO(data), "r", plugin="pillow") as file:
+            is_deep = file.metadata(index=0)["mode"].startswith(("I", "F"))
+        return iio.imread(data, plugin="pillow", index=0, mode=None if is_deep else "RGBA")
+    except (OSError, ValueError, SyntaxError) as error:
+        raise Error(f"cannot decode {name} as an image: {error.__cause__ or error}") from None
+
+
+def read_image(path: str | os.PathLike[str]) -> NDArray[Any]:
+    return decode_image(read_file(path), str(path))
+
+
+def encode_image(rgba: NDArray[Any], suffix: str) -> bytes:
+    """JPEG has no alpha, so there the picture is laid over white."""
+    import imageio.v3 as iio
+
+    if suffix == ".png":
+        return iio.imwrite("<bytes>", rgba, plugin="pillow", extension=suffix, compress_level=3)
+    over_white = 255.5 - (255 - rgba[..., :3]) * (rgba[..., 3:] / 255)
+    return iio.imwrite("<bytes>", over_white.astype("u1"), plugin="pillow", extension=suffix, quality=92)

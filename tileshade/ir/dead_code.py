@@ -1,0 +1,17 @@
+"""Removes whatever no store, atomic or output depends on."""
+
+from tileshade.ir.dependence import Dependence
+from tileshade.ir.nodes import WRITES, Block, Module
+
+
+def remove_dead_code(module: Module) -> None:
+    dependence = Dependence(module.body)
+    live = dependence.slice(op for op in dependence.parent if op.name in WRITES or op.name == "output")
+
+    def sweep(block: Block) -> None:
+        block[:] = [op for op in block if op in live]
+        for op in block:
+            for inner in op.blocks:
+                sweep(inner)
+
+    sweep(module.body)

@@ -1,0 +1,232 @@
+"""Every operator and intrinsic: its signature, its meaning in NumPy, and its SPIR-V.
+
+Operands are converted to one type before they get here, so a row never sees a mixture.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from tileshade.ir.nodes import Op
+from tileshade.ir.types import BOOL, FLOATS, INTEGERS, NUMBERS, Kind, Type
+
+if TYPE_CHECKING:
+    from tileshade.ir.builder import Builder
+
+Expansion = Callable[..., Op]  # (builder, *operands): the same thing in terms of other rows
+Lowering = str | Expansion  # a core or GLSL.std.450 instruction, by name
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    name: str
+    parameters: str
+    numpy: Callable[..., Any]
+    spirv: Mapping[Kind, Lowering]  # its keys are the kinds that it takes
+    gives: Literal["same", "scalar", "bools", "bool"] = "same"
+    sizes: tuple[int, ...] = (1, 2, 3, 4)
+    wide: bool = False  # halves are computed in float and rounded, as NumPy does
+    operator: str = ""  # spelt this way, and not by name
+
+    def result(self, operand: Type) -> Type:
+        if self.gives == "same":
+            return operand
+        return {"scalar": operand.scalar, "bools": operand.with_kind("bool"), "bool": BOOL}[self.gives]
+
+
+def _floats(lowering: Lowering) -> dict[Kind, Lowering]:
+    return dict.fromkeys(FLOATS, lowering)
+
+
+def _integers(lowering: Lowering) -> dict[Kind, Lowering]:
+    return dict.fromkeys(INTEGERS, lowering)
+
+
+def _numbers(floating: Lowering, signed: Lowering, unsigned: Lowering | None = None) -> dict[Kind, Lowering]:
+    return {"int": signed, "uint": unsigned or signed, **_floats(floating)}
+
+
+def _bits(integer: str, logical: str) -> dict[Kind, Lowering]:
+    return {"bool": logical, **_integers(integer)}
+
+
+def _power_of_two(value: Op) -> int | None:
+    """The exponent, where every component of a constant is the same power of two."""
+    if value.name == "const" and len(set(value.attr)) == 1 and value.attr[0] > 0 and value.attr[0].bit_count() == 1:
+        return int(value.attr[0].bit_length()) - 1
+    return None
+
+
+def _floor_divide(b: Builder, x: Op, y: Op) -> Op:
+    """Python's `//`. Drivers disagree on division by 0 and may trap on INT_MIN / -1: both are kept away."""
+    if (exponent := _power_of_two(y)) is not None:
+        return b("shift_right", x, exponent)
+    by_zero = b("equal", y, 0)
+    if x.type.kind == "uint":
+        return b.select(by_zero, y, b("truncated_divide", x, b("max", y, 1)))
+    trivial = b("or", by_zero, b("equal", y, -1))
+    quotient = b("truncated_divide", x, b.select(trivial, b.const(y.type, 1), y))
+    rounded_up = b("and", b("not_equal", b("multiply", quotient, y), x), b("less", b("xor", x, y), 0))
+    return b.select(trivial, b("multiply", x, y), b.select(rounded_up, b("subtract", quotient, 1), quotient))
+
+
+def _modulo(b: Builder, x: Op, y: Op) -> Op:
+    """Python's `%`, without OpSMod, which NVIDIA leaves undefined for negative operands (wgpu#8191)."""
+    if x.type.kind in INTEGERS and _power_of_two(y) is not None:
+        return b("and", x, y.attr[0] - 1)
+    rest = b("subtract", x, b("multiply", y, b("floor_divide", x, y)))
+    return rest if x.type.kind in FLOATS else b.select(b("equal", y, 0), y, rest)
+
+
+def _power(b: Builder, x: Op, y: Op) -> Op:
+    """Python's `**`. Vulkan's pow is undefined for a negative base, so the sign is worked out here."""
+    if y.name == "const" and len(set(y.attr)) == 1 and y.attr[0] in range(1, 9):
+        root = x if y.attr[0] < 4 else _power(b, x, b.const(y.type, y.attr[0] // 2))
+        square = b("multiply", root, root)
+        return x if y.attr[0] == 1 else b("multiply", square, x) if y.attr[0] % 2 else square
+    size = b("pow", b("abs", x), y)
+    odd = b("and", b("less", x, 0), b("equal", b("modulo", y, 2), 1))
+    return b.select(b("equal", y, 0), b.const(x.type, 1), b.select(odd, b("negate", size), size))
+
+
+def _shift(name: str) -> Expansion:
+    return lambda b, x, count: b(name, x, b("and", count, 31))
+
+
+def _scalar_or(scalar: Expansion, name: str) -> Expansion:
+    return lambda b, x, *rest: scalar(b, x, *rest) if x.type.size == 1 else b(name, x, *rest)
+
+
+def _dot(x: Any, y: Any) -> Any:
+    return np.sum(x * y, dtype=x.dtype)
+
+
+def _length(x: Any) -> Any:
+    return np.sqrt(_dot(x, x))
+
+
+def _smoothstep(low: Any, high: Any, x: Any) -> Any:
+    t = np.clip((x - low) / (high - low), 0, 1)
+    return t * t * (3 - 2 * t)
+
+
+def _expand_smoothstep(b: Builder, low: Op, high: Op, x: Op) -> Op:
+    """GLSL's own is undefined for low >= high, which HLSL allows."""
+    t = b("saturate", b("divide", b("subtract", x, low), b("subtract", high, low)))
+    return b("multiply", b("multiply", t, t), b("subtract", 3, b("multiply", t, 2)))
+
+
+def _lowest_bit(x: Any) -> Any:
+    return np.where(x == 0, -1, np.bitwise_count((x ^ (x - 1)).astype(np.uint32)).astype(np.int32) - 1)
+
+
+def _transcendental(name: str, parameters: str, numpy: Callable[..., Any], instruction: str) -> Intrinsic:
+    return Intrinsic(name, parameters, numpy, _floats(instruction), wide=True)
+
+
+def _comparison(name: str, operator: str, numpy: Callable[..., Any], relation: str) -> Intrinsic:
+    spirv = _numbers(f"FOrd{relation}", f"S{relation}", f"U{relation}")
+    return Intrinsic(name, "x y", numpy, spirv, "bools", operator=operator)
+
+
+def _identity(b: Builder, x: Op) -> Op:
+    return x
+
+
+_ROW = Intrinsic
+# fmt: off
+_ROWS = [
+    _ROW("add", "x y", np.add, _numbers("FAdd", "IAdd"), operator="+"),
+    _ROW("subtract", "x y", np.subtract, _numbers("FSub", "ISub"), operator="-"),
+    _ROW("multiply", "x y", np.multiply, _numbers("FMul", "IMul"), operator="*"),
+    _ROW("divide", "x y", np.divide, _floats("FDiv"), operator="/"),
+    _ROW("floor_divide", "x y", lambda x, y: np.floor(x / y) if x.dtype.kind == "f" else x // y,
+         _numbers(lambda b, x, y: b("floor", b("divide", x, y)), _floor_divide), operator="//"),
+    _ROW("modulo", "x y", lambda x, y: x - y * np.floor(x / y) if x.dtype.kind == "f" else x % y,
+         dict.fromkeys(NUMBERS, _modulo), operator="%"),
+    _ROW("power", "x y", np.power, _floats(_power), operator="**"),
+    _ROW("negate", "x", np.negative, _numbers("FNegate", "SNegate"), operator="-"),
+    _ROW("and", "x y", np.bitwise_and, _bits("BitwiseAnd", "LogicalAnd"), operator="&"),
+    _ROW("or", "x y", np.bitwise_or, _bits("BitwiseOr", "LogicalOr"), operator="|"),
+    _ROW("xor", "x y", np.bitwise_xor, _bits("BitwiseXor", "LogicalNotEqual"), operator="^"),
+    _ROW("invert", "x", np.invert, _bits("Not", "LogicalNot"), operator="~"),
+    _ROW("shift_left", "x y", lambda x, y: x << (y & 31), _integers(_shift("raw_shift_left")), operator="<<"),
+    _ROW("shift_right", "x y", lambda x, y: x >> (y & 31), _integers(_shift("raw_shift_right")), operator=">>"),
+    _ROW("equal", "x y", np.equal, {"bool": "LogicalEqual", **_numbers("FOrdEqual", "IEqual")}, "bools",
+         operator="=="),
+    _ROW("not_equal", "x y", np.not_equal, {"bool": "LogicalNotEqual", **_numbers("FUnordNotEqual", "INotEqual")},
+         "bools", operator="!="),
+    _comparison("less", "<", np.less, "LessThan"),
+    _comparison("less_equal", "<=", np.less_equal, "LessThanEqual"),
+    _comparison("greater", ">", np.greater, "GreaterThan"),
+    _comparison("greater_equal", ">=", np.greater_equal, "GreaterThanEqual"),
+
+    _ROW("abs", "x", np.abs, _numbers("FAbs", "SAbs", _identity)),
+    _ROW("sign", "x", np.sign, _numbers("FSign", "SSign", lambda b, x: b("min", x, 1))),
+    _ROW("min", "x y", np.fmin, _numbers("FMin", "SMin", "UMin")),
+    _ROW("max", "x y", np.fmax, _numbers("FMax", "SMax", "UMax")),
+    _ROW("clamp", "x low high", lambda x, low, high: np.fmin(np.fmax(x, low), high),
+         dict.fromkeys(NUMBERS, lambda b, x, low, high: b("min", b("max", x, low), high))),
+    _ROW("saturate", "x", lambda x: np.fmin(np.fmax(x, 0), 1), _floats(lambda b, x: b("clamp", x, 0, 1))),
+    _ROW("floor", "x", np.floor, _floats("Floor")),
+    _ROW("ceil", "x", np.ceil, _floats("Ceil")),
+    _ROW("trunc", "x", np.trunc, _floats("Trunc")),
+    _ROW("round", "x", np.rint, _floats("RoundEven")),
+    _ROW("frac", "x", lambda x: x - np.floor(x), _floats(lambda b, x: b("subtract", x, b("floor", x)))),
+    _ROW("fmod", "x y", lambda x, y: x - y * np.trunc(x / y),
+         _floats(lambda b, x, y: b("subtract", x, b("multiply", y, b("trunc", b("divide", x, y)))))),
+    _ROW("lerp", "x y t", lambda x, y, t: x + (y - x) * t,
+         _floats(lambda b, x, y, t: b("add", x, b("multiply", b("subtract", y, x), t)))),
+    _ROW("step", "edge x", lambda edge, x: x >= edge, _floats("Step")),
+    _ROW("smoothstep", "low high x", _smoothstep, _floats(_expand_smoothstep)),
+    _ROW("sqrt", "x", np.sqrt, _floats("Sqrt")),
+    _ROW("rsqrt", "x", lambda x: 1 / np.sqrt(x), _floats("InverseSqrt")),
+    _ROW("radians", "x", np.radians, _floats(lambda b, x: b("multiply", x, np.pi / 180))),
+    _ROW("degrees", "x", np.degrees, _floats(lambda b, x: b("multiply", x, 180 / np.pi))),
+    _transcendental("pow", "x y", np.power, "Pow"),
+    _transcendental("exp", "x", np.exp, "Exp"),
+    _transcendental("exp2", "x", np.exp2, "Exp2"),
+    _transcendental("log", "x", np.log, "Log"),
+    _transcendental("log2", "x", np.log2, "Log2"),
+    _transcendental("sin", "x", np.sin, "Sin"),
+    _transcendental("cos", "x", np.cos, "Cos"),
+    _transcendental("tan", "x", np.tan, "Tan"),
+    _transcendental("asin", "x", np.arcsin, "Asin"),
+    _transcendental("acos", "x", np.arccos, "Acos"),
+    _transcendental("atan", "x", np.arctan, "Atan"),
+    _transcendental("atan2", "y x", np.arctan2, "Atan2"),
+    _ROW("isnan", "x", np.isnan, _floats("IsNan"), "bools"),
+    _ROW("isinf", "x", np.isinf, _floats("IsInf"), "bools"),
+
+    _ROW("dot", "x y", _dot, _floats(_scalar_or(lambda b, x, y: b("multiply", x, y), "vector_dot")), "scalar"),
+    _ROW("length", "x", _length, _floats(lambda b, x: b("sqrt", b("dot", x, x))), "scalar"),
+    _ROW("distance", "x y", lambda x, y: _length(x - y),
+         _floats(lambda b, x, y: b("length", b("subtract", x, y))), "scalar"),
+    _ROW("normalize", "x", lambda x: x / _length(x), _floats("Normalize")),
+    _ROW("cross", "x y", np.cross, _floats("Cross"), sizes=(3,)),
+    _ROW("reflect", "incident normal", lambda i, n: i - 2 * _dot(n, i) * n, _floats("Reflect")),
+    _ROW("all", "x", np.all, {"bool": _scalar_or(_identity, "vector_all")}, "bool"),
+    _ROW("any", "x", np.any, {"bool": _scalar_or(_identity, "vector_any")}, "bool"),
+
+    _ROW("countbits", "x", lambda x: np.bitwise_count(x.astype(np.uint32)), _integers("BitCount")),
+    _ROW("firstbitlow", "x", _lowest_bit, _integers("FindILsb")),
+]
+
+# Instructions that are undefined for some operands. Only the expansions above use them.
+_UNGUARDED = [
+    _ROW("truncated_divide", "x y", np.floor_divide, {"int": "SDiv", "uint": "UDiv"}),
+    _ROW("raw_shift_left", "x y", np.left_shift, _integers("ShiftLeftLogical")),
+    _ROW("raw_shift_right", "x y", np.right_shift, {"int": "ShiftRightArithmetic", "uint": "ShiftRightLogical"}),
+    _ROW("vector_dot", "x y", _dot, _floats("Dot"), "scalar"),
+    _ROW("vector_all", "x", np.all, {"bool": "All"}, "bool"),
+    _ROW("vector_any", "x", np.any, {"bool": "Any"}, "bool"),
+]
+# fmt: on
+
+TABLE = {row.name: row for row in _ROWS + _UNGUARDED}
+FUNCTIONS = [row for row in _ROWS if not row.operator]
+OPERATORS = [row for row in _ROWS if row.operator]

@@ -1,0 +1,20 @@
+"""The passes, in the order that they run."""
+
+from tileshade.ir.builder import rewrite
+from tileshade.ir.dead_code import remove_dead_code
+from tileshade.ir.derivatives import lower_derivatives
+from tileshade.ir.half import HalfMode, lower_half
+from tileshade.ir.nodes import Module
+from tileshade.ir.precise import mark_precise
+
+
+def finish(module: Module, half: HalfMode) -> Module:
+    """Takes a module from the front end to what the SPIR-V back end accepts."""
+    remove_dead_code(module)
+    if module.stage != "fragment":
+        lower_derivatives(module)
+    lower_half(module, half)
+    rewrite(module)
+    remove_dead_code(module)
+    mark_precise(module)
+    return module

@@ -1,0 +1,49 @@
+"""The numbers that the SPIR-V and GLSL.std.450 specifications give to the names in use here."""
+
+# fmt: off
+OPCODES = {
+    "Name": 5, "ExtInstImport": 11, "ExtInst": 12, "MemoryModel": 14, "EntryPoint": 15, "ExecutionMode": 16,
+    "Capability": 17, "TypeVoid": 19, "TypeBool": 20, "TypeInt": 21, "TypeFloat": 22, "TypeVector": 23,
+    "TypeImage": 25, "TypeSampledImage": 27, "TypeArray": 28, "TypeRuntimeArray": 29, "TypeStruct": 30,
+    "TypePointer": 32, "TypeFunction": 33, "ConstantTrue": 41, "ConstantFalse": 42, "Constant": 43,
+    "ConstantComposite": 44, "Function": 54, "FunctionEnd": 56, "Variable": 59, "Load": 61, "Store": 62,
+    "AccessChain": 65, "ArrayLength": 68, "Decorate": 71, "MemberDecorate": 72, "VectorExtractDynamic": 77,
+    "CompositeConstruct": 80, "CompositeExtract": 81, "ImageSampleImplicitLod": 87, "ImageSampleExplicitLod": 88,
+    "ImageFetch": 95, "Image": 100, "ImageQuerySizeLod": 103, "ImageQuerySize": 104, "ConvertFToU": 109,
+    "ConvertFToS": 110, "ConvertSToF": 111, "ConvertUToF": 112, "FConvert": 115, "Bitcast": 124, "SNegate": 126,
+    "FNegate": 127, "IAdd": 128, "FAdd": 129, "ISub": 130, "FSub": 131, "IMul": 132, "FMul": 133, "UDiv": 134,
+    "SDiv": 135, "FDiv": 136, "Dot": 148, "Any": 154, "All": 155, "IsNan": 156, "IsInf": 157, "LogicalEqual": 164,
+    "LogicalNotEqual": 165, "LogicalOr": 166, "LogicalAnd": 167, "LogicalNot": 168, "Select": 169, "IEqual": 170,
+    "INotEqual": 171, "UGreaterThan": 172, "SGreaterThan": 173, "UGreaterThanEqual": 174, "SGreaterThanEqual": 175,
+    "ULessThan": 176, "SLessThan": 177, "ULessThanEqual": 178, "SLessThanEqual": 179, "FOrdEqual": 180,
+    "FUnordNotEqual": 183, "FOrdLessThan": 184, "FOrdGreaterThan": 186, "FOrdLessThanEqual": 188,
+    "FOrdGreaterThanEqual": 190, "ShiftRightLogical": 194, "ShiftRightArithmetic": 195, "ShiftLeftLogical": 196,
+    "BitwiseOr": 197, "BitwiseXor": 198, "BitwiseAnd": 199, "Not": 200, "BitCount": 205, "DPdx": 207, "DPdy": 208,
+    "AtomicExchange": 229, "AtomicIAdd": 234, "AtomicSMin": 236, "AtomicUMin": 237, "AtomicSMax": 238,
+    "AtomicUMax": 239, "AtomicAnd": 240, "AtomicOr": 241, "AtomicXor": 242, "LoopMerge": 246, "SelectionMerge": 247,
+    "Label": 248, "Branch": 249, "BranchConditional": 250, "Return": 253,
+}
+GLSL = {
+    "RoundEven": 2, "Trunc": 3, "FAbs": 4, "SAbs": 5, "FSign": 6, "SSign": 7, "Floor": 8, "Ceil": 9, "Sin": 13,
+    "Cos": 14, "Tan": 15, "Asin": 16, "Acos": 17, "Atan": 18, "Atan2": 25, "Pow": 26, "Exp": 27, "Log": 28,
+    "Exp2": 29, "Log2": 30, "Sqrt": 31, "InverseSqrt": 32, "FMin": 37, "UMin": 38, "SMin": 39, "FMax": 40,
+    "UMax": 41, "SMax": 42, "Step": 48, "Cross": 68, "Normalize": 69, "Reflect": 71, "FindILsb": 73,
+}
+CAPABILITIES = {"Shader": 1, "Float16": 9, "SampledBuffer": 46, "ImageQuery": 50}
+DECORATIONS = {
+    "Block": 2, "ArrayStride": 6, "BuiltIn": 11, "Flat": 14, "NonWritable": 24, "Location": 30, "Binding": 33,
+    "DescriptorSet": 34, "Offset": 35, "NoContraction": 42,
+}
+STORAGE_CLASSES = {
+    "UniformConstant": 0, "Input": 1, "Uniform": 2, "Output": 3, "Function": 7, "PushConstant": 9, "StorageBuffer": 12,
+}
+BUILT_INS = {"Position": 0, "FragCoord": 15, "FrontFacing": 17, "LocalInvocationId": 27, "GlobalInvocationId": 28}
+EXECUTION_MODELS = {"vertex": 0, "fragment": 4, "kernel": 5}
+# fmt: on
+
+MAGIC, VERSION = 0x07230203, 0x00010300
+ADDRESSING_LOGICAL, MEMORY_GLSL450 = 0, 1
+MODE_ORIGIN_UPPER_LEFT, MODE_LOCAL_SIZE = 7, 17
+DIM_2D, DIM_BUFFER = 1, 5
+IMAGE_LOD, IMAGE_GRAD = 2, 4
+SCOPE_DEVICE, SEMANTICS_RELAXED = 1, 0
