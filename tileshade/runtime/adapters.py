@@ -1,0 +1,184 @@
+"""The machine's Vulkan devices: what each can do, what a profile hides, and which to choose."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Any
+
+from tileshade.errors import Error, one_of
+from tileshade.runtime.api import Handle, Struct, VulkanError, call, fetch, fetch_all, text, vk
+from tileshade.runtime.install_advice import install_advice
+
+_VULKAN_1_1 = 1 << 22 | 1 << 12
+_KINDS = {2: "discrete", 1: "integrated", 3: "virtual", 0: "other", 4: "cpu"}  # best first
+_VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x13B5: "arm", 0x5143: "qualcomm", 0x106B: "apple"}
+_PORTABILITY = "VK_KHR_portability_enumeration"
+FLOAT16_EXTENSION = "VK_KHR_shader_float16_int8"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults are the floor: what tileshade needs, and what the `mobile` profile allows."""
+
+    shared_memory: int = 16 << 10
+    invocations: int = 128
+    workgroup_depth: int = 64
+    storage_buffers: int = 12
+    uniform_buffers: int = 12
+    sampled_images: int = 16
+    binding_bytes: int = 128 << 20
+    uniform_bytes: int = 16 << 10
+    texel_buffer_elements: int = 65536
+    group_count: int = 65535
+    texture_size: int = 4096
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    name: str
+    kind: str  # discrete, integrated, virtual, cpu or other
+    vendor: str
+    driver: str
+    vulkan_version: str
+    float16: bool
+    unified_memory: bool  # the host can map the device's own memory, so nothing is staged
+    limits: Limits
+    profile: str | None = None
+    handle: Handle = field(default=None, repr=False, compare=False)
+    queue_family: int = field(default=0, repr=False)
+    extensions: frozenset[str] = field(default=frozenset(), repr=False)
+
+    @property
+    def is_lavapipe(self) -> bool:
+        return self.name.startswith("llvmpipe")
+
+    @property
+    def has_loop_budget(self) -> bool:
+        """See `loop_budget`. Mesa 22.3 has it and 25.0 does not."""
+        return self.is_lavapipe and bool(re.search(r"Mesa (1\d|2[0-4])\.", self.driver))
+
+
+def _mobile(info: DeviceInfo) -> DeviceInfo:
+    lowest = {f.name: min(getattr(info.limits, f.name), getattr(Limits(), f.name)) for f in fields(Limits)}
+    return replace(info, float16=False, limits=Limits(**lowest))
+
+
+def _discrete(info: DeviceInfo) -> DeviceInfo:
+    return replace(info, kind="discrete", unified_memory=False)
+
+
+_PROFILES = {"mobile": _mobile, "discrete": _discrete}
+_opening = threading.Lock()
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def is_forked() -> bool:
+    """Whether Vulkan was opened by a parent process. Any call into it would hang."""
+    return _first_process() != os.getpid()
+
+
+def refuse_fork() -> None:
+    if is_forked():
+        raise Error("Vulkan cannot be used after fork(); start workers with multiprocessing.get_context('spawn')")
+
+
+@cache
+def _instance() -> Handle:
+    available = fetch_all("vkEnumerateInstanceExtensionProperties", "VkExtensionProperties", None)
+    extensions = [_PORTABILITY] if any(text(entry.extensionName) == _PORTABILITY for entry in available) else []
+    info = Struct(
+        "VkInstanceCreateInfo",
+        flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if extensions else 0,
+        pApplicationInfo=Struct("VkApplicationInfo", pEngineName="tileshade", apiVersion=_VULKAN_1_1),
+        enabledExtensionCount=len(extensions),
+        ppEnabledExtensionNames=extensions,
+    )
+    return fetch("vkCreateInstance", "VkInstance", info, None)
+
+
+def _limits(limits: Any) -> Limits:
+    return Limits(
+        shared_memory=limits.maxComputeSharedMemorySize,
+        invocations=min(limits.maxComputeWorkGroupInvocations, *list(limits.maxComputeWorkGroupSize)[:2]),
+        workgroup_depth=limits.maxComputeWorkGroupSize[2],
+        storage_buffers=limits.maxPerStageDescriptorStorageBuffers,
+        uniform_buffers=limits.maxPerStageDescriptorUniformBuffers,
+        sampled_images=min(limits.maxPerStageDescriptorSampledImages, limits.maxPerStageDescriptorSamplers),
+        binding_bytes=limits.maxStorageBufferRange,
+        uniform_bytes=limits.maxUniformBufferRange,
+        texel_buffer_elements=limits.maxTexelBufferElements,
+        group_count=min(limits.maxComputeWorkGroupCount),
+        texture_size=limits.maxImageDimension2D,
+    )
+
+
+def _describe(handle: Handle) -> DeviceInfo | None:
+    """None for a device that tileshade cannot use."""
+    properties = fetch("vkGetPhysicalDeviceProperties", "VkPhysicalDeviceProperties", handle)
+    families = fetch_all("vkGetPhysicalDeviceQueueFamilyProperties", "VkQueueFamilyProperties", handle)
+    compute = [index for index, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
+    if properties.apiVersion < _VULKAN_1_1 or not compute:
+        return None
+    listed = fetch_all("vkEnumerateDeviceExtensionProperties", "VkExtensionProperties", handle, None)
+    extensions = frozenset(text(entry.extensionName) for entry in listed)
+    float16, driver = Struct("VkPhysicalDeviceShaderFloat16Int8Features"), Struct("VkPhysicalDeviceDriverProperties")
+    if FLOAT16_EXTENSION in extensions:
+        call("vkGetPhysicalDeviceFeatures2", handle, Struct("VkPhysicalDeviceFeatures2", pNext=float16))
+    if "VK_KHR_driver_properties" in extensions:
+        call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=driver))
+    kind, version = _KINDS[properties.deviceType], properties.apiVersion
+    return DeviceInfo(
+        name=text(properties.deviceName),
+        kind=kind,
+        vendor=_VENDORS.get(properties.vendorID, ""),
+        driver=f"{text(driver.c.driverName)} {text(driver.c.driverInfo)}".strip(),
+        vulkan_version=f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}",
+        float16=bool(float16.c.shaderFloat16),
+        unified_memory=kind in ("integrated", "cpu"),
+        limits=_limits(properties.limits),
+        handle=handle,
+        queue_family=compute[0],
+        extensions=extensions,
+    )
+
+
+def devices() -> list[DeviceInfo]:
+    """The usable devices, best first, as `TILESHADE_PROFILE` shows them. Empty where there is no driver."""
+    refuse_fork()
+    with _opening:
+        try:
+            handles = list(fetch_all("vkEnumeratePhysicalDevices", "VkPhysicalDevice", _instance()))
+        except VulkanError:
+            return []
+    found = sorted(filter(None, map(_describe, handles)), key=lambda info: list(_KINDS.values()).index(info.kind))
+    if profile := os.environ.get("TILESHADE_PROFILE", "").lower():
+        restrict = _PROFILES[one_of("TILESHADE_PROFILE", profile, _PROFILES)]
+        return [replace(restrict(info), profile=profile) for info in found]
+    return found
+
+
+def choose(wanted: str | int | DeviceInfo | None) -> DeviceInfo:
+    """The best device that matches an index, a kind, "gpu", or part of a device's, vendor's or driver's name."""
+    if isinstance(wanted, DeviceInfo):
+        return wanted
+    found = devices()
+    if not found:
+        chosen = [name for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES") if os.environ.get(name)]
+        check = f"unset or correct {' and '.join(chosen)}, or " if chosen else ""
+        raise Error(f"no Vulkan 1.1 driver was found; {check}{install_advice()}")
+    word = str(os.environ.get("TILESHADE_DEVICE", "") if wanted is None else wanted).strip().lower()
+    for index, info in enumerate(found):
+        names = f"{info.name} {info.vendor} {info.driver} {'lavapipe' * info.is_lavapipe}".lower()
+        exact = (str(index), info.kind, "cpu" if info.kind == "cpu" else "gpu")
+        if word in exact or (word in names and word not in ("cpu", "gpu") and not word.isdigit()):
+            return info
+    listing = "; ".join(f"{index}: {info.name} ({info.kind})" for index, info in enumerate(found))
+    raise Error(f"no Vulkan device matches {word!r}. The devices are {listing}")

@@ -1,0 +1,104 @@
+"""`ts.Device`: where buffers live and kernels run."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from tileshade import dsl
+from tileshade.errors import Error
+from tileshade.runtime.adapters import DeviceInfo, choose, refuse_fork
+from tileshade.runtime.buffers import DeviceBuffer
+from tileshade.runtime.cache import DeviceCache
+from tileshade.runtime.commands import Commands, Extent, Half
+from tileshade.runtime.connection import Connection
+
+_NARROWED: dict[str, type[np.generic]] = {"f": np.float32, "i": np.int32, "u": np.uint32}
+
+
+class Device:
+    """A Vulkan device: the one that `choice` or `TILESHADE_DEVICE` names, or else the best.
+
+    `choice` is an index into `ts.devices()`, "gpu", "cpu", or part of a name, such as "nvidia".
+    """
+
+    def __init__(self, choice: str | int | DeviceInfo | None = None) -> None:
+        self.info = choose(choice)
+        self._connection = Connection(self.info)
+        self._cache = DeviceCache(self._connection)
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    def buffer(self, values: ArrayLike) -> DeviceBuffer:
+        """A copy of an array on the device. 64-bit numbers become 32-bit."""
+        array = np.atleast_1d(values)
+        if array.dtype.hasobject or array.dtype.kind in "USmMc":
+            raise Error(f"a buffer holds numbers, not {array.dtype}")
+        if array.dtype.itemsize == 8 and array.dtype.kind in _NARROWED:
+            wide, array = array, array.astype(_NARROWED[array.dtype.kind])
+            if array.dtype.kind != "f" and (wide != array).any():
+                raise Error(f"this array has values that do not fit in {array.dtype}")
+        buffer = self.empty(array.shape, array.dtype)
+        buffer.write(array)
+        return buffer
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike, on_host: bool = False) -> DeviceBuffer:
+        """A buffer with arbitrary contents. `on_host` suits small data that is rewritten for every run."""
+        return DeviceBuffer(self._connection, shape if isinstance(shape, tuple) else (shape,), dtype, on_host)
+
+    def commands(self) -> Commands:
+        """An empty list of commands, to record once and submit many times."""
+        return Commands(self._cache)
+
+    def run(
+        self,
+        kernel: Callable[..., None],
+        *args: Any,
+        threads: Extent | None = None,
+        groups: Extent | None = None,
+        half: Half = "auto",
+        globals: Mapping[dsl.Global[Any], Any] | None = None,
+    ) -> None:
+        """Runs a kernel and waits: exactly `threads` invocations, or `groups` whole workgroups.
+
+        `args` are the kernel's parameters that have no semantic.
+        """
+        commands = self.commands()
+        commands.dispatch(kernel, *args, threads=threads, groups=groups, half=half, globals=globals)
+        commands.submit()
+
+    def close(self) -> None:
+        """Frees everything on the device now. Without this, each thing is freed when it is no longer used."""
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name}>"
+
+
+_sharing = threading.Lock()
+
+
+def default_device() -> Device:
+    """The device that renderers share, so that they share compiled kernels and textures too."""
+    refuse_fork()
+    with _sharing:
+        return _shared(os.environ.get("TILESHADE_DEVICE"), os.environ.get("TILESHADE_PROFILE"))
+
+
+@cache
+def _shared(*settings: str | None) -> Device:
+    return Device()

@@ -1,0 +1,41 @@
+"""Catches loops that lavapipe before Mesa 25 cuts short.
+
+All the loops of an invocation share a budget of 65,535 iterations there, and once it is spent every
+loop silently stops after one. So a kernel with loops ends with one more, which should run twice.
+"""
+
+from __future__ import annotations
+
+from tileshade import dsl
+from tileshade.errors import Error
+from tileshade.runtime.buffers import DeviceBuffer
+from tileshade.runtime.connection import Connection
+
+ITERATIONS = 65535
+PROBE: dsl.Global[dsl.Buffer[int]] = dsl.Global("loop_probe", dsl.Buffer[int])
+_CLEAR = (2, 0)  # the number of iterations, which the driver must not know in advance; the alarm
+
+
+@dsl.function
+def probe_loop_budget() -> None:
+    wanted = PROBE.value[0]
+    done = 0
+    while done < wanted:
+        done += 1
+    if done != wanted:
+        PROBE.value[1] = 1
+
+
+def make_probe(connection: Connection) -> DeviceBuffer:
+    probe = DeviceBuffer(connection, (2,), "i4", on_host=True)
+    probe.write(_CLEAR)
+    return probe
+
+
+def check_probe(probe: DeviceBuffer) -> None:
+    if probe.numpy()[1]:
+        probe.write(_CLEAR)
+        raise Error(
+            f"a shader ran more than {ITERATIONS:,} loop iterations in one invocation, where this Mesa stops them "
+            "(a fragment function's invocation covers up to 16 pixels); shorten the loops or split the work"
+        )

@@ -1,0 +1,59 @@
+"""A command buffer that places its own barriers, from what each command reads and writes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from tileshade.runtime.api import Struct, call, fetch, vk
+from tileshade.runtime.connection import Connection
+
+
+class Recorder:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.barrier_count = 0
+        self._used: list[object] = []
+        self._reads: set[object] = set()  # since the last barrier
+        self._writes: set[object] = set()
+        self._ended = False
+        info = Struct("VkCommandPoolCreateInfo", queueFamilyIndex=connection.info.queue_family)
+        pool = connection.create(self, "CommandPool", info)
+        with connection.idle() as device:
+            allocation = Struct("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
+            self._buffer = fetch("vkAllocateCommandBuffers", "VkCommandBuffer", device, allocation)
+            call("vkBeginCommandBuffer", self._buffer, Struct("VkCommandBufferBeginInfo"))
+        self._barrier()  # against earlier submissions
+
+    def record(self, name: str, *args: Any, reads: Collection[object] = (), writes: Collection[object] = ()) -> None:
+        """Adds a command. What it reads and writes stays alive as long as the recorder does."""
+        assert not self._ended, "commands cannot be added after the first submission"
+        if not self._writes.isdisjoint([*reads, *writes]) or not self._reads.isdisjoint(writes):
+            self._barrier()
+            self.barrier_count += 1
+        self._reads.update(reads)
+        self._writes.update(writes)
+        self._used += [*reads, *writes]
+        with self.connection.idle():
+            call(name, self._buffer, *args)
+
+    def _barrier(self) -> None:
+        stages = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
+        stages |= vk.VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT
+        written = vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT
+        read = vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_UNIFORM_READ_BIT | vk.VK_ACCESS_TRANSFER_READ_BIT
+        read |= vk.VK_ACCESS_INDIRECT_COMMAND_READ_BIT | vk.VK_ACCESS_HOST_READ_BIT
+        barrier = Struct("VkMemoryBarrier", srcAccessMask=written, dstAccessMask=written | read)
+        later = stages | vk.VK_PIPELINE_STAGE_HOST_BIT
+        self.record("vkCmdPipelineBarrier", stages, later, 0, 1, barrier, 0, None, 0, None)
+        self._reads.clear()
+        self._writes.clear()
+
+    def submit(self) -> None:
+        """Runs the commands and waits for them. They can be submitted again."""
+        with self.connection.idle():
+            if not self._ended:
+                self._barrier()  # so that the host sees the results
+                call("vkEndCommandBuffer", self._buffer)
+                self._ended = True
+            self.connection.execute(self._buffer, self)
