@@ -1,0 +1,81 @@
+"""The records and buffers that the stages hand to one another."""
+
+from tileshade import dsl
+from tileshade.dsl import asfloat, float4, float4x4, int4, uint4
+
+# Each draw's vertices and triangles are padded to whole clusters, so a table says which draw owns a number.
+CLUSTER = 16
+BLOCK = 4  # visibility is resolved, and pixels are shaded, in squares of this many pixels a side
+PIXELS = tuple((x, y) for y in range(BLOCK) for x in range(BLOCK))
+
+# A key ranks fragments of equal depth, and the greater one wins. Triangles are numbered in draw order,
+# from CLUSTER up. A key is that number under "lequal", and its complement under "less".
+NO_KEY = -1
+
+
+@dsl.struct
+class Draw:
+    """One pass over one instance of a mesh."""
+
+    first_triangle: int  # its number in the chunk
+    first_index: int
+    first_vertex: int  # its number in the chunk, and so the place of its clip position in `vertices`
+    first_varying: int  # in `vertices`
+    instance: int  # one less than the object's id
+    material: int  # where its constants start in `materials`
+    batch: int
+    first_attribute: int
+    culled_side: int  # 1 for back faces, -1 for front faces, 0 for neither
+    key_flip: int  # 0 or -1, xor-ed with a triangle's number to give its key
+
+
+@dsl.struct
+class Geometry:
+    """A chunk: as much of the scene as fits in one binding."""
+
+    draws: dsl.Buffer[Draw]
+    vertex_owners: dsl.Buffer[int]  # the draw of each cluster of vertices
+    triangle_owners: dsl.Buffer[int]
+    indices: dsl.Buffer[int4]  # three corners, and the triangle's row in its mesh
+    attributes: dsl.Buffer[uint4]
+    transforms: dsl.Buffer[float4x4]
+    materials: dsl.Buffer[uint4]
+    vertices: dsl.Buffer[uint4]  # the vertex stage's results: every clip position, then the varyings
+    view_depths: dsl.Buffer[float]
+
+
+@dsl.struct
+class Triangle:
+    """A triangle as it lies in the mesh, after the vertex stage."""
+
+    corners: int4
+    a: float4
+    b: float4
+    c: float4
+
+
+@dsl.function
+def fetch_triangle(geometry: Geometry, draw: Draw, number: int) -> Triangle:
+    corners = geometry.indices[number + (draw.first_index - draw.first_triangle)]
+    a, b, c = [asfloat(geometry.vertices[draw.first_vertex + corner]) for corner in corners.xyz]
+    return Triangle(corners, a, b, c)
+
+
+@dsl.function
+def triangle_number(key: int) -> int:
+    """0 for NO_KEY."""
+    return key ^ (key >> 31)
+
+
+@dsl.struct
+class Patch:
+    """The pixels of one block that one draw has won."""
+
+    block: int  # row << 16 | column
+    mask: int  # a bit for each of PIXELS
+    draw: int
+    rank: int  # its place among the patches of its batch
+
+
+# Places in the `status` buffer, which tells the host what did not fit.
+ARENA_NEEDED, PATCHES_NEEDED, LIST_TOO_LONG = range(3)

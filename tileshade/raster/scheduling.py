@@ -1,0 +1,64 @@
+"""How work is spread over invocations, which differs between CPUs and GPUs."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Annotated
+
+from tileshade import dsl
+from tileshade.dsl import int3
+from tileshade.raster.records import CLUSTER
+from tileshade.runtime import DeviceInfo
+
+WORKGROUP = 128
+Thread = Annotated[int, dsl.SV_DISPATCH_THREAD_ID]
+
+
+@dsl.struct
+class Span:
+    """A run of jobs that the device has counted, and the indirect size of a dispatch over it."""
+
+    groups: int3
+    first: int
+    count: int
+
+
+@dsl.function
+def span(first: int, count: int) -> Span:
+    return Span(int3((count + WORKGROUP - 1) // WORKGROUP, 1, 1), first, count)
+
+
+@dsl.struct
+class Spread:
+    """Maps threads to jobs.
+
+    CPU drivers hand each core one contiguous range of workgroups, and idle cores steal nothing, so
+    jobs are dealt out like cards: every core gets a share of each part of the screen or the mesh.
+    """
+
+    jobs: int
+    cores: int
+    groups_per_core: int
+
+    @dsl.function
+    def job(self, thread: int) -> int:
+        """It may be past the last job."""
+        group = thread // WORKGROUP
+        core = group // self.groups_per_core
+        return ((group - core * self.groups_per_core) * self.cores + core) * WORKGROUP + thread % WORKGROUP
+
+
+@dataclass(frozen=True)
+class Schedule:
+    run: int  # vertices or triangles for each invocation. Starting one costs a CPU as much as a vertex does.
+    cores: int
+
+    @staticmethod
+    def for_device(info: DeviceInfo) -> Schedule:
+        return Schedule(CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else Schedule(1, 1)
+
+    def spread(self, jobs: int) -> tuple[Spread, int]:
+        """The kernel's argument, and the number of workgroups to dispatch."""
+        groups_per_core = -(-jobs // (WORKGROUP * self.cores))
+        return Spread(jobs, self.cores, groups_per_core), groups_per_core * self.cores

@@ -1,0 +1,123 @@
+"""The pipeline, from top to bottom: the commands that draw one band."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from tileshade import dsl
+from tileshade.dsl import float4
+from tileshade.raster.chunks import Chunk
+from tileshade.raster.patches import lay_out_patches, sort_patches
+from tileshade.raster.records import BLOCK, CLUSTER
+from tileshade.raster.scheduling import Schedule, Span
+from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
+from tileshade.raster.shading import describe_patches, shade_patches
+from tileshade.raster.targets import FORMATS, SHADED, clear_hdr, pack_color
+from tileshade.raster.vertex import shade_vertices
+from tileshade.raster.visibility import Resume, resolve_visibility
+from tileshade.raster.workspace import Workspace
+from tileshade.runtime import Commands, DeviceBuffer
+from tileshade.runtime.commands import Half
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What recorded commands depend on, besides the geometry."""
+
+    outputs: frozenset[str]
+    background: tuple[float, ...]  # linear, with straight alpha
+    srgb: bool
+    half: Half
+    globals: Mapping[dsl.Global[Any], DeviceBuffer]
+
+
+@dataclass(frozen=True)
+class Stages:
+    commands: Commands
+    space: Workspace
+    settings: Settings
+    schedule: Schedule
+    width: int
+    rows: int
+
+    def record(self, chunks: Sequence[Chunk], slices: int) -> None:
+        self._clear()
+        for chunk in chunks:
+            self._shade_vertices(chunk)
+            pieces = _cut(chunk.triangles, slices)
+            for piece in pieces:
+                self._bin(chunk, piece)
+                self._resolve_visibility(
+                    chunk,
+                    resume="depths and keys" if piece != pieces[0] else "nothing" if chunk is chunks[0] else "depths",
+                    keep_depths=piece != pieces[-1] or chunk is not chunks[-1],
+                    make_patches=piece == pieces[-1],
+                )
+            self._sort_patches(chunk)
+            self._shade_patches(chunk)
+        for buffer in (self.space.status, *(self.space.outputs[name] for name in self.settings.outputs)):
+            self.commands.download(buffer)
+
+    def _dispatch(self, *args: Any, textures: Any = (), **size: Any) -> None:
+        self.commands.dispatch(
+            *args, half=self.settings.half, globals={**self.settings.globals, **dict(textures)}, **size
+        )
+
+    def _clear(self) -> None:
+        background = float4(*self.settings.background)
+        self.commands.fill(self.space.status)
+        for name in self.settings.outputs:
+            buffer = self.space.outputs[name]
+            if name == "hdr":
+                premultiplied = float4(background.rgb * background.a, background.a)
+                self._dispatch(clear_hdr, buffer, premultiplied, threads=self.width * self.rows)
+            else:
+                word = pack_color(background, self.settings.srgb) if name == "color" else FORMATS[name].empty
+                self.commands.fill(buffer, int(word))
+
+    def _shade_vertices(self, chunk: Chunk) -> None:
+        run, with_depth = self.schedule.run, "depth" in self.settings.outputs
+        for batch, numbers in chunk.batches.items():
+            args = chunk.geometry, numbers.start, batch.program, run, with_depth
+            self._dispatch(shade_vertices, *args, threads=len(numbers) // run, textures=batch.textures)
+
+    def _bin(self, chunk: Chunk, triangles: range) -> None:
+        space, run = self.space, self.schedule.run
+        self.commands.fill(space.heads)
+        self.commands.fill(space.counters)
+        spread, groups = self.schedule.spread(len(triangles) // run)
+        args = chunk.geometry, space.bins, space.to_clip
+        self._dispatch(set_up_triangles, *args, spread, triangles.start, run, groups=groups)
+        self._dispatch(count_clipped, space.bins, space.clipped, threads=1)
+        self._dispatch(clip_triangles, *args, indirect=(space.clipped, 0))
+
+    def _resolve_visibility(self, chunk: Chunk, resume: Resume, keep_depths: bool, make_patches: bool) -> None:
+        space, square = self.space, 2 * BLOCK
+        self.commands.fill(space.patch_counts)
+        spread, groups = self.schedule.spread(4 * -(-self.width // square) * -(-self.rows // square))
+        args = chunk.geometry, space.bins, space.surface, space.patches, spread
+        self._dispatch(resolve_visibility, *args, resume, keep_depths, make_patches, groups=groups)
+
+    def _over_span(self, index: int) -> Any:
+        return partial(self._dispatch, indirect=(self.space.spans, index * dsl.dtype(Span).itemsize))
+
+    def _sort_patches(self, chunk: Chunk) -> None:
+        self._dispatch(lay_out_patches, self.space.patches, len(chunk.batches), threads=1)
+        self._over_span(0)(sort_patches, chunk.geometry, self.space.patches)
+
+    def _shade_patches(self, chunk: Chunk) -> None:
+        args = chunk.geometry, self.space.surface, self.space.patches, self.space.targets
+        if shaded := self.settings.outputs & SHADED:
+            for index, batch in enumerate(chunk.batches):
+                constants = batch.program, shaded, self.settings.srgb
+                self._over_span(1 + index)(shade_patches, *args, index, *constants, textures=batch.textures)
+        if described := self.settings.outputs - SHADED:
+            self._over_span(0)(describe_patches, *args, described)
+
+
+def _cut(triangles: range, slices: int) -> list[range]:
+    step = -(-len(triangles) // (slices * CLUSTER)) * CLUSTER
+    return [triangles[start : start + step] for start in range(0, len(triangles), step)]

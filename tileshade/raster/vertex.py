@@ -1,0 +1,46 @@
+"""Stage 1: run the user's vertex function."""
+
+from tileshade import dsl
+from tileshade.dsl import asuint, dot, float4, precise
+from tileshade.raster.program import Program
+from tileshade.raster.records import CLUSTER, Geometry
+from tileshade.raster.scheduling import WORKGROUP, Thread
+from tileshade.raster.view import OBJECT_TO_WORLD, VIEW
+
+
+@dsl.function
+def view_depth(clip: float4, position: float4) -> float:
+    """The distance along the view axis.
+
+    An orthographic clip position holds it to only one part in 1e7 of the whole depth range. So the
+    mesh's own position gives it, unless the vertex function moved it by more than that.
+    """
+    view = VIEW.value
+    coarse = dot(view.depth_from_clip, clip)
+    unmoved = -dot(view.world_to_view[2], OBJECT_TO_WORLD.value @ position)
+    return unmoved if abs(unmoved - coarse) <= abs(view.depth_from_clip.z) * 2.5e-7 else coarse
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def shade_vertices(
+    thread: Thread,
+    geometry: Geometry,
+    first: int,
+    program: dsl.Static[Program],
+    run: dsl.Static[int],
+    with_view_depth: dsl.Static[bool],
+) -> None:
+    start = first + thread * run
+    draw = geometry.draws[geometry.vertex_owners[start // CLUSTER]]
+    properties = program.properties(geometry.materials, draw.material)
+    with OBJECT_TO_WORLD.bound(geometry.transforms[draw.instance]):
+        for number in range(start, start + run):
+            index = number - draw.first_vertex
+            source = draw.first_attribute + index * program.attribute_quads
+            packed = [geometry.attributes[source + quad] for quad in range(program.attribute_quads)]
+            clip, varyings, position = program.run_vertex(packed, properties)
+            geometry.vertices[number] = asuint(precise(clip))  # so that a second pass finds the same depth
+            for quad, words in enumerate(varyings):
+                geometry.vertices[draw.first_varying + index * program.varying_quads + quad] = words
+            if with_view_depth:
+                geometry.view_depths[number] = view_depth(clip, position)

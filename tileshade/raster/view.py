@@ -1,0 +1,40 @@
+"""What every stage may know: the camera, the part of the frame being drawn, and the object."""
+
+import numpy as np
+
+from tileshade import dsl
+from tileshade.dsl import float3, float4, float4x4, int2
+
+_IDENTITY = float4x4(np.eye(4))
+
+
+@dsl.struct
+class View:
+    world_to_view: float4x4 = _IDENTITY
+    view_to_clip: float4x4 = _IDENTITY
+    world_to_clip: float4x4 = _IDENTITY
+    # The camera in world space: a point (w = 1), or for an orthographic one, the direction toward it (w = 0).
+    eye: float4 = float4(0, 0, 1, 0)
+    position: float3 = float3(0, 0, 0)
+    time: float = 0.0
+    depth_from_clip: float4 = float4(0, 0, 0, 1)  # its dot product with a clip position is the view depth
+
+
+@dsl.struct
+class Band:
+    """A frame too large for one binding is drawn as bands of whole rows."""
+
+    frame: int2  # the whole frame's size in pixels
+    top: int
+    rows: int
+
+
+VIEW: dsl.Global[View] = dsl.Global("view", View, default=View())
+BAND: dsl.Global[Band] = dsl.Global("band", Band, default=Band(int2(1, 1), 0, 1))
+OBJECT_TO_WORLD: dsl.Global[float4x4] = dsl.Global("object_to_world", float4x4, default=_IDENTITY)
+
+
+@dsl.function
+def handedness(transform: float4x4) -> float:
+    """-1 for a transform that mirrors, and otherwise 1."""
+    return -1.0 if dsl.determinant(dsl.float3x3(transform)) < 0 else 1.0

@@ -1,0 +1,128 @@
+"""Stage 4: find the nearest triangle at each pixel.
+
+An invocation owns one block, keeps its depths and keys in registers, and walks the lists of the
+tiles above it. The greatest (depth, key) wins, so the order of the lists cannot change the picture.
+"""
+
+from typing import Literal
+
+from tileshade import dsl
+from tileshade.dsl import asint, atomic_max, float2, int2, precise
+from tileshade.raster.bins import LEVELS, Bins, Header, Shape, follow, pack_block, tile_grid, unpack_block
+from tileshade.raster.edges import PIXEL, edge
+from tileshade.raster.patches import Patches, add_patches
+from tileshade.raster.records import BLOCK, LIST_TOO_LONG, NO_KEY, PIXELS, Geometry
+from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.view import BAND
+
+# Triangles that one invocation may visit. Past it, the host cuts the work into slices. This stays inside
+# the loop budget of old lavapipe, where four lanes that are out of step can spend eight iterations a visit.
+MOST_VISITS = 8000
+
+Resume = Literal["nothing", "depths", "depths and keys"]
+
+
+@dsl.struct
+class Surface:
+    """What is nearest so far, a block after a block. Depths are the bits of floats, which order as ints do."""
+
+    depths: dsl.Buffer[int]
+    keys: dsl.Buffer[int]
+
+
+@dsl.function
+def block_grid() -> int2:
+    return (int2(BAND.value.frame.x, BAND.value.rows) + (BLOCK - 1)) // BLOCK
+
+
+@dsl.function
+def surface_start(block: int2) -> int:
+    return (block.y * block_grid().x + block.x) * len(PIXELS)
+
+
+@dsl.function
+def lists_above(bins: Bins, pixel: int2) -> list[int]:
+    """The first link of each list that is not empty, the largest tile's first, then zeros."""
+    links = [0] * len(LEVELS)
+    for level, (shift, _) in enumerate(LEVELS):
+        start, pitch = tile_grid(level)
+        head = bins.heads[start + (pixel.y >> shift) * pitch + (pixel.x >> shift)]
+        if head != 0:
+            links = [head, *links[:-1]]
+    return links
+
+
+@dsl.function
+def draw_triangle(
+    header: Header, shape: Shape, corner: int2, depths: list[int], keys: list[int]
+) -> tuple[list[int], list[int]]:
+    edges = [edge(shape.a, shape.b, corner), edge(shape.b, shape.c, corner), edge(shape.c, shape.a, corner)]
+    offset = float2(corner * PIXEL - shape.a) * (1 / PIXEL)
+    first_depth = shape.depth + shape.slope.x * offset.x + shape.slope.y * offset.y
+    for index, (x, y) in enumerate(PIXELS):
+        e0, e1, e2 = [e.x + e.z * y + e.y * x for e in edges]
+        plane = precise(first_depth + shape.slope.y * y + shape.slope.x * x)
+        # A pixel outside an edge gets a negative depth, as does one past the far plane, and those never win.
+        depth = min(asint(plane), header.nearest) | ((e0 | e1 | e2) >> 31)
+        if depth + int(header.key > keys[index]) > depths[index]:
+            depths[index], keys[index] = depth, header.key
+    return depths, keys
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def resolve_visibility(
+    thread: Thread,
+    geometry: Geometry,
+    bins: Bins,
+    surface: Surface,
+    patches: Patches,
+    spread: Spread,
+    resume: dsl.Static[Resume],
+    keep_depths: dsl.Static[bool],
+    make_patches: dsl.Static[bool],
+) -> None:
+    # Four neighbouring invocations make a square, so that they mostly visit the same triangles.
+    job, grid = spread.job(thread), block_grid()
+    squares_across = (grid.x + 1) // 2
+    row = job // 4 // squares_across
+    block = int2(job // 4 - row * squares_across, row) * 2 + int2(job & 1, job >> 1 & 1)
+    if any(block >= grid):
+        return
+    corner, start = block * BLOCK, surface_start(block)
+    links = lists_above(bins, corner)
+    if links[0] == 0 and resume != "depths and keys" and not keep_depths:
+        return
+
+    # Pixels past the frame's edge start nearer than anything can be.
+    inside = int2(BAND.value.frame.x, BAND.value.rows) - corner
+    depths = [0 if x < inside.x and y < inside.y else 0x7FFFFFFF for x, y in PIXELS]
+    keys = [NO_KEY] * len(PIXELS)
+    if resume != "nothing":
+        depths = [surface.depths[start + index] for index in range(len(PIXELS))]
+    if resume == "depths and keys":
+        keys = [surface.keys[start + index] for index in range(len(PIXELS))]
+
+    visits = 0
+    while True:
+        # Each lane skips ahead by itself, so the costly part below has work in all of them.
+        farthest = min(depths)
+        header, found = Header(0, 0, 0, 0), 0
+        while found == 0 and links[0] != 0 and visits < MOST_VISITS:
+            record, link = follow(bins, links[0])
+            links = [link, *links[1:]] if link != 0 else [*links[1:], 0]
+            header = bins.heap.read_as(Header, record)
+            overlaps = all((unpack_block(header.first_block) <= block) & (block <= unpack_block(header.last_block)))
+            found = record if overlaps and header.nearest >= farthest else 0
+            visits += 1
+        if found == 0:
+            break
+        depths, keys = draw_triangle(header, bins.heap.read_as(Shape, found + 1), corner, depths, keys)
+    if links[0] != 0:
+        atomic_max(bins.status, LIST_TOO_LONG, 1)
+
+    for index, (depth, key) in enumerate(zip(depths, keys, strict=True)):
+        surface.keys[start + index] = key
+        if keep_depths:
+            surface.depths[start + index] = depth
+    if make_patches:
+        add_patches(geometry, patches, bins.status, pack_block(block), keys)
