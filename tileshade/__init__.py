@@ -1,0 +1,26 @@
+"""Shaders in Python, drawn by a tile rasterizer made of Vulkan compute kernels."""
+
+from tileshade import dsl, shaderlib, shaders
+from tileshade.dsl.export import to_spirv
+from tileshade.errors import Error, ShaderError
+from tileshade.formats import load
+from tileshade.images.color import linear
+from tileshade.render.frame import Frame
+from tileshade.render.renderer import Renderer
+from tileshade.render.shortcut import render  # from here on, `tileshade.render` is the function
+from tileshade.runtime import Device, DeviceInfo, devices
+from tileshade.scene.camera import Camera
+from tileshade.scene.lights import DirectionalLight
+from tileshade.scene.material import Material
+from tileshade.scene.mesh import Mesh
+from tileshade.scene.scene import Instances, Node, Scene
+from tileshade.scene.shader import Pass, Shader
+from tileshade.scene.texture import Texture
+from tileshade.scene.transforms import transform
+
+__version__ = "0.1.0"
+__all__ = [
+    "Camera", "Device", "DeviceInfo", "DirectionalLight", "Error", "Frame", "Instances", "Material", "Mesh", "Node",
+    "Pass", "Renderer", "Scene", "Shader", "ShaderError", "Texture", "devices", "dsl", "linear", "load", "render",
+    "shaderlib", "shaders", "to_spirv", "transform",
+]  # fmt: skip

@@ -1,0 +1,5 @@
+import sys
+
+from tileshade.tools.cli import main
+
+sys.exit(main())

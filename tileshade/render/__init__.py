@@ -1,0 +1,1 @@
+"""From a scene to a frame: what goes to the device, and what comes back."""

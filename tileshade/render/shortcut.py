@@ -1,0 +1,58 @@
+"""`ts.render`: a picture in one call."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable
+
+import numpy as np
+
+from tileshade.errors import Error
+from tileshade.formats import load
+from tileshade.images.color import linear, typed_rgba
+from tileshade.render.frame import Frame
+from tileshade.render.renderer import Renderer, check_size
+from tileshade.runtime import Device
+from tileshade.scene import checks
+from tileshade.scene.camera import Camera
+from tileshade.scene.lights import DirectionalLight
+from tileshade.scene.scene import Scene
+
+# Key, fill and rim: the way that each travels in view space, its colour and its intensity.
+_STUDIO = (
+    ((0.5, -0.65, -0.6), (1, 0.98, 0.94), 0.8),
+    ((-0.8, 0.1, -0.5), (0.9, 0.95, 1), 0.22),
+    ((-0.35, -0.5, 0.8), (1, 1, 1), 0.45),
+)
+
+
+def in_studio(scene: Scene, camera: Camera) -> Scene:
+    """The same objects, under lights that move with the camera."""
+    lit = copy.copy(scene)
+    to_world = np.linalg.inv(camera.world_to_view)[:3, :3]
+    lit.lights = [DirectionalLight(to_world @ direction, color, intensity) for direction, color, intensity in _STUDIO]
+    lit.ambient = linear(0.25, 0.25, 0.25)
+    return lit
+
+
+def render(
+    scene_or_path: Scene | str | os.PathLike[str],
+    camera: Camera | None = None,
+    size: tuple[int, int] = (1024, 1024),
+    outputs: Iterable[str] = ("color",),
+    device: Device | str | int | None = None,
+) -> Frame:
+    """Draws a scene or a model file. It frames the model if there is no camera, and lights it if there is no light."""
+    if not isinstance(size, tuple | list) or len(size) != 2:
+        raise Error(f"size must be (width, height), not {size!r}")
+    width, height = check_size(*size)
+    scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
+    checks.instance(scene, Scene, "what is rendered, if it is not a path,")
+    camera = (
+        Camera.framing(scene.bounds, width / height) if camera is None else checks.instance(camera, Camera, "camera")
+    )
+    if not scene.lights and not typed_rgba(scene.ambient, "ambient")[:3].any():
+        scene = in_studio(scene, camera)
+    with Renderer(width, height, device=device) as renderer:
+        return renderer.render(scene, camera, outputs)

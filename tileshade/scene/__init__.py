@@ -1,0 +1,1 @@
+"""Plain, picklable data: meshes, textures, shaders, materials, cameras and lights."""

@@ -1,0 +1,118 @@
+"""`ts.Camera`. View space has x right and y up, and looks along -z. Clip space has reversed depth."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tileshade.errors import Error
+from tileshade.scene import checks
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Make one with `perspective`, `orthographic`, `opencv` or `framing`. To move it, make another."""
+
+    kind: Literal["perspective", "orthographic", "opencv"]
+    world_to_view: NDArray[np.float64]
+    lens: Any  # the field of view, the height, or the intrinsics
+    near: float
+    far: float
+
+    def __post_init__(self) -> None:
+        checks.number(self.near, "near", above=-math.inf if self.kind == "orthographic" else 0)
+        if self.far != math.inf or self.kind == "orthographic":
+            checks.number(self.far, "far", above=self.near)
+
+    @classmethod
+    def perspective(
+        cls,
+        position: ArrayLike,
+        target: ArrayLike,
+        up: ArrayLike = (0, 1, 0),
+        fov: float = 60,
+        near: float = 0.01,
+        far: float = 1000,
+    ) -> Camera:
+        """`fov` is vertical, in degrees."""
+        return cls("perspective", _look_at(position, target, up), checks.number(fov, "fov", 0, 180), near, far)
+
+    @classmethod
+    def orthographic(
+        cls,
+        position: ArrayLike,
+        target: ArrayLike,
+        up: ArrayLike = (0, 1, 0),
+        height: float = 2,
+        near: float = 0.01,
+        far: float = 1000,
+    ) -> Camera:
+        """`height` is how much of the world the picture spans from top to bottom."""
+        return cls("orthographic", _look_at(position, target, up), checks.number(height, "height", 0), near, far)
+
+    @classmethod
+    def opencv(cls, intrinsics: ArrayLike, world_to_camera: ArrayLike, near: float = 0.01, far: float = 1000) -> Camera:
+        """x right, y down and z forward, with pixel centres on integers. The pose is (4, 4) or (3, 4)."""
+        lens = checks.shaped(intrinsics, "intrinsics", 3, 3).astype(np.float64)
+        pose = checks.numbers(world_to_camera, "world_to_camera")
+        pose = checks.shaped(np.vstack([pose, (0, 0, 0, 1)]) if pose.shape == (3, 4) else pose, "world_to_camera", 4, 4)
+        if min(lens[0, 0], lens[1, 1]) <= 0 or np.linalg.det(pose) <= 0:
+            raise Error("the focal lengths must be positive, and world_to_camera must be a rotation and a translation")
+        return cls("opencv", np.diag([1.0, -1, -1, 1]) @ pose, lens, near, far)
+
+    @classmethod
+    def framing(
+        cls, bounds: ArrayLike, aspect: float = 1.0, toward: ArrayLike = (0.45, 0.3, 1), fov: float = 30
+    ) -> Camera:
+        """Fits a box, such as `scene.bounds`, into the picture. `toward` points from the box to the camera."""
+        low, high = checks.shaped(bounds, "bounds", 2, 3).astype(np.float64)
+        centre, radius = (low + high) / 2, math.dist(low, high) / 2 or 1.0
+        back = checks.unit(toward, "toward")
+        corners = np.stack(np.meshgrid(*zip(low, high, strict=True)), -1).reshape(8, 3) - centre
+        x, y, z = _look_at(back, (0, 0, 0), (0, 1, 0))[:3, :3] @ corners.T
+        reach = np.maximum(abs(x) / checks.number(aspect, "aspect", 0), abs(y))
+        distance = max(
+            (z + reach / math.tan(math.radians(checks.number(fov, "fov", 0, 180)) / 2)).max() * 1.02, radius * 1.1
+        )
+        return cls.perspective(
+            centre + back * distance, centre, fov=fov, near=radius / 100, far=distance + 100 * radius
+        )
+
+    @property
+    def position(self) -> NDArray[Any]:
+        return np.linalg.inv(self.world_to_view)[:3, 3]
+
+    def projection(self, width: int, height: int) -> NDArray[np.float64]:
+        """From view space to clip space, for a picture of this size."""
+        near, far, matrix = self.near, self.far, np.zeros((4, 4))
+        if self.kind == "orthographic":
+            matrix[0, 0], matrix[1, 1], matrix[3, 3] = 2 / self.lens * height / width, 2 / self.lens, 1
+            matrix[2, 2:] = 1 / (far - near), far / (far - near)
+            return matrix
+        if self.kind == "perspective":
+            focal = 1 / math.tan(math.radians(self.lens) / 2)
+            matrix[0, 0], matrix[1, 1] = focal * height / width, focal
+        else:
+            (fx, skew, cx), (_, fy, cy), _ = self.lens
+            matrix[0, :3] = 2 * fx / width, -2 * skew / width, 1 - (2 * cx + 1) / width
+            matrix[1, 1:3] = 2 * fy / height, (2 * cy + 1) / height - 1
+        matrix[2, 2:] = near / (far - near), near / (1 - near / far)
+        matrix[3, 2] = -1
+        return matrix
+
+
+def _look_at(position: ArrayLike, target: ArrayLike, up: ArrayLike) -> NDArray[np.float64]:
+    eye = checks.shaped(position, "position", 3).astype(np.float64)
+    back = checks.unit(eye - checks.shaped(target, "target", 3), "the distance from a camera to its target")
+    right = np.cross(checks.unit(up, "up"), back)
+    if math.hypot(*right) < 1e-9:  # looking straight along `up`, as a top view does
+        right = np.cross(back, np.cross((1, 0, 0) if abs(back[0]) < 0.9 else (0, 0, -1), back))
+    right /= math.hypot(*right)
+    matrix = np.eye(4)
+    matrix[:3, :3] = right, np.cross(back, right), back
+    matrix[:3, 3] = -matrix[:3, :3] @ eye
+    return matrix

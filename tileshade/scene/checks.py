@@ -1,0 +1,69 @@
+"""Turns what users pass into clean arrays, or says what is wrong with it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tileshade.errors import Error
+
+T = TypeVar("T")
+
+
+def numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise Error(f"{what} must be an array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise Error(f"{what} must be an array of numbers, not {type(values).__name__} ({array.dtype})")
+    return array
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that refuses edits in place, which a renderer would not see."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def shaped(values: ArrayLike, what: str, *shape: int | None, finite: bool = True) -> NDArray[Any]:
+    """None in `shape` allows any length."""
+    array = numbers(values, what)
+    if array.ndim != len(shape) or any(
+        wanted not in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+    ):
+        wanted = ", ".join("N" if size is None else str(size) for size in shape)
+        raise Error(f"{what} must have shape ({wanted}), not {array.shape}")
+    if finite and not np.isfinite(array).all():
+        raise Error(f"{what} must be finite, and has NaN or infinity")
+    return array
+
+
+def triple(values: ArrayLike, what: str) -> NDArray[Any]:
+    """Three numbers, or one that stands for all three."""
+    array = numbers(values, what)
+    return shaped(np.full(3, array) if array.ndim == 0 else array, what, 3)
+
+
+def number(value: float, what: str, above: float = -math.inf, below: float = math.inf) -> float:
+    if not isinstance(value, int | float | np.integer | np.floating) or not above < value < below:
+        bounds = [f"{word} {bound:g}" for word, bound in (("above", above), ("below", below)) if math.isfinite(bound)]
+        raise Error(f"{what} must be a finite number {' and '.join(bounds)}".strip() + f", not {value!r}")
+    return float(value)
+
+
+def unit(vector: ArrayLike, what: str) -> NDArray[np.float64]:
+    array = shaped(vector, what, 3).astype(np.float64)
+    if not array.any():
+        raise Error(f"{what} must not be zero")
+    return array / math.hypot(*array)
+
+
+def instance(value: Any, cls: type[T], what: str) -> T:
+    if not isinstance(value, cls):
+        raise Error(f"{what} must be a ts.{cls.__name__}, not {type(value).__name__}")
+    return value

@@ -1,0 +1,97 @@
+"""`ts.Material`: a shader, with values for its properties."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileshade.dsl.global_values import Global
+from tileshade.dsl.layout import to_words
+from tileshade.dsl.material_properties import Property
+from tileshade.errors import Error, ShaderError, suggestion
+from tileshade.images.color import linear_rgba
+from tileshade.images.sampled import SampledImage
+from tileshade.scene import checks
+from tileshade.scene.edits import Editable
+from tileshade.scene.shader import Shader
+from tileshade.scene.texture import Texture
+
+
+class Material(Editable):
+    def __init__(self, shader: Shader, /, **values: Any) -> None:
+        self._shader = checks.instance(shader, Shader, "a material's shader")
+        self._values = {name: declared.default for name, declared in self._declared.items()}
+        for name, value in values.items():
+            self[name] = value
+
+    @property
+    def shader(self) -> Shader:
+        return self._shader
+
+    @property
+    def _declared(self) -> dict[str, Property]:
+        return self._shader.properties.properties_ if self._shader.properties else {}
+
+    def _check_name(self, name: str) -> Property:
+        if name not in self._declared:
+            hint = suggestion(str(name), self._declared) or f"; it has {', '.join(self._declared) or 'none'}"
+            raise Error(f"shader {self._shader.name} has no property {name!r}{hint}")
+        return self._declared[name]
+
+    def __getitem__(self, name: str) -> Any:
+        """The value as it was given. To change it, assign to the material: this is a copy."""
+        self._check_name(name)
+        value = self._values[name]
+        return checks.read_only(value) if isinstance(value, np.ndarray) else _detached(value)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        declared, cls = self._check_name(name), self._shader.properties
+        assert cls
+        if declared.kind == "texture":
+            value = declared.default if value is None else value
+            if not isinstance(value, Texture):
+                declared.image(value if isinstance(value, str) else checks.instance(value, Texture, repr(name)))
+        else:
+            value = np.array(value) if hasattr(value, "__array__") and np.ndim(value) else value
+            try:
+                cls.field_value_(name, linear_rgba(value, repr(name)) if declared.kind == "color" else value)
+            except ShaderError as error:
+                raise Error(error.message) from None
+        self._values[name] = _detached(value)
+        self._edited()
+
+    @property
+    def textures(self) -> list[Texture]:
+        return [value for value in self._values.values() if isinstance(value, Texture)]
+
+    def keywords(self) -> tuple[tuple[str, Any], ...]:
+        """What is folded into the compiled variant: keywords, and the textures that are not set."""
+        folded = (name for name, declared in self._declared.items() if declared.kind in ("keyword", "texture"))
+        return tuple((name, self._values[name]) for name in folded if not isinstance(self._values[name], Texture))
+
+    def images(self, decode: bool) -> tuple[tuple[Global[Any], SampledImage], ...]:
+        cls = self._shader.properties
+        names = [name for name, value in self._values.items() if isinstance(value, Texture)]
+        return tuple((cls.textures_[n], self._declared[n].image(self._values[n], decode)) for n in names) if cls else ()
+
+    def constants(self, decode: bool) -> NDArray[np.uint32]:
+        """The block of memory that shaders read."""
+        cls = self._shader.properties
+        if cls is None:
+            return np.zeros(0, np.uint32)
+        values = {name: self._values[name] for name in cls.constants_.fields_}
+        for name in cls.names_("color"):
+            values[name] = linear_rgba(values[name], name, decode)[: cls.color_size_(name)]
+        return to_words(cls.constants_(**values), cls.constants_)
+
+    def __repr__(self) -> str:
+        return f"<Material of {self._shader.name}>"
+
+
+def _detached(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_detached, value))
+    return value if isinstance(value, Texture) else copy.deepcopy(value)

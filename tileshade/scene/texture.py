@@ -1,0 +1,85 @@
+"""`ts.Texture`: an image, with how it is filtered and wrapped."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tileshade.errors import Error, one_of
+from tileshade.images.color import srgb_to_linear
+from tileshade.images.files import read_image
+from tileshade.images.sampled import Filter, SampledImage, Wrap
+from tileshade.scene import checks
+from tileshade.scene.edits import Editable
+
+
+class Texture(Editable):
+    """`array` is (H, W) or (H, W, 1 to 4), with row 0 at the top: uint8, uint16 or float. It is copied.
+
+    `srgb=None` means sRGB for integer images in colour slots. `wrap` is one mode, or one for u and one for v.
+    """
+
+    def __init__(
+        self,
+        array: ArrayLike,
+        srgb: bool | None = None,
+        filter: Filter = "trilinear",
+        wrap: Wrap | tuple[Wrap, Wrap] = "repeat",
+    ) -> None:
+        across, down = wrap if isinstance(wrap, tuple) and len(wrap) == 2 else (wrap, wrap)
+        self._srgb = one_of("srgb", srgb, (None, True, False))
+        self._filter = one_of("filter", filter, get_args(Filter))
+        self._wrap = one_of("wrap", across, get_args(Wrap)), one_of("wrap", down, get_args(Wrap))
+        self.array = array
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], srgb: bool | None = None, filter: Filter = "trilinear", wrap: Wrap = "repeat"
+    ) -> Texture:
+        return cls(read_image(path), srgb, filter, wrap)
+
+    @property
+    def array(self) -> NDArray[Any]:
+        """The texels as (H, W, 4), read-only. Assign to replace them."""
+        return checks.read_only(self._texels)
+
+    @array.setter
+    def array(self, values: ArrayLike) -> None:
+        self._texels = _rgba(checks.numbers(values, "a texture"))
+        self._images: dict[bool, SampledImage] = {}
+        self._edited()
+
+    def image(self, holds_color: bool, decode: bool = True) -> SampledImage:
+        """What a slot samples. Without `decode`, as in the gamma colour space, nothing is converted."""
+        texels = self._texels
+        srgb = decode and (holds_color and texels.dtype.kind == "u" if self._srgb is None else self._srgb)
+        if srgb not in self._images:
+            if texels.dtype != np.uint8:
+                texels = texels / np.float32(65535 if texels.dtype == np.uint16 else 1)
+                texels[..., :3] = srgb_to_linear(texels[..., :3]) if srgb else texels[..., :3]
+            self._images[srgb] = SampledImage(texels, srgb and texels.dtype == np.uint8, self._filter, self._wrap)
+        return self._images[srgb]
+
+    def __repr__(self) -> str:
+        return f"<Texture {self._texels.shape[1]}x{self._texels.shape[0]} {self._texels.dtype}>"
+
+
+def _rgba(array: NDArray[Any]) -> NDArray[Any]:
+    if array.ndim not in (2, 3) or array.size == 0 or (array.ndim == 3 and array.shape[2] > 4):
+        raise Error(f"a texture must have shape (H, W) or (H, W, 1 to 4), not {array.shape}")
+    is_wide = array.dtype.kind == "u" and array.dtype.itemsize == 2
+    dtype = np.float32 if array.dtype.kind in "fb" else np.uint16 if is_wide else np.uint8
+    if dtype is np.uint8 and array.dtype != np.uint8 and not 0 <= array.min() <= array.max() <= 255:
+        raise Error(f"a texture of {array.dtype} must hold values from 0 to 255; use uint16 or float for more")
+    array = np.atleast_3d(array)
+    channels = array.shape[2]
+    texels = np.empty((*array.shape[:2], 4), dtype)
+    if channels == 4:
+        texels[:] = array
+    else:
+        texels[..., :3] = array if channels == 3 else array[..., :1]
+        texels[..., 3] = array[..., 1] if channels == 2 else 1 if dtype is np.float32 else np.iinfo(texels.dtype).max
+    return texels

@@ -1,0 +1,85 @@
+"""Moving between object, world, view, clip and tangent space, and what is known about the frame."""
+
+from tileshade import dsl
+from tileshade.dsl import cross, dot, float2, float3, float3x3, float4, half, half3, half4, rsqrt
+from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, handedness
+
+
+@dsl.function
+def _direction(vector: float3) -> float3:
+    """`normalize`, except that zero stays zero."""
+    return vector * rsqrt(max(dot(vector, vector), 1e-37))
+
+
+@dsl.function
+def object_to_world(position: float3) -> float3:
+    return (OBJECT_TO_WORLD.value @ float4(position, 1)).xyz
+
+
+@dsl.function
+def world_to_view(position: float3) -> float3:
+    """The camera looks along -z."""
+    return (VIEW.value.world_to_view @ float4(position, 1)).xyz
+
+
+@dsl.function
+def world_to_clip(position: float3) -> float4:
+    return VIEW.value.world_to_clip @ float4(position, 1)
+
+
+@dsl.function
+def object_to_clip(position: float3) -> float4:
+    return world_to_clip(object_to_world(position))
+
+
+@dsl.function
+def object_to_world_normal(normal: float3) -> float3:
+    """A unit normal, by the inverse transpose, for which the cofactors stand in."""
+    x, y, z = float3x3(OBJECT_TO_WORLD.value)
+    scale = handedness(OBJECT_TO_WORLD.value) / (dot(x, x) + dot(y, y) + dot(z, z))  # keeps tiny objects in range
+    return _direction(float3x3(cross(y, z) * scale, cross(z, x) * scale, cross(x, y) * scale) @ normal)
+
+
+@dsl.function
+def object_to_world_tangent(tangent: float4) -> float4:
+    """A unit tangent. Its w, the sign of the bitangent, flips under a mirroring transform."""
+    transform = OBJECT_TO_WORLD.value
+    return float4(_direction(float3x3(transform) @ tangent.xyz), tangent.w * handedness(transform))
+
+
+@dsl.function
+def unpack_normal(texel: half4, scale: half = 1.0) -> half3:
+    """A normal map's texel as a direction in tangent space. Green points up the image, as in glTF."""
+    normal = texel.xyz * 2 - 1
+    return half3(normal.xy * scale, normal.z)
+
+
+@dsl.function
+def tangent_to_world(direction: float3, normal: float3, tangent: float4) -> float3:
+    """Not normalized."""
+    bitangent = cross(normal, tangent.xyz) * tangent.w
+    return direction.x * tangent.xyz + direction.y * bitangent + direction.z * normal
+
+
+@dsl.function
+def camera_position() -> float3:
+    return VIEW.value.position
+
+
+@dsl.function
+def view_direction(world_position: float3) -> float3:
+    """The unit direction from a point toward the viewer, for orthographic cameras too."""
+    eye = VIEW.value.eye
+    return _direction(eye.xyz - world_position * eye.w)
+
+
+@dsl.function
+def screen_size() -> float2:
+    """In pixels."""
+    return float2(BAND.value.frame)
+
+
+@dsl.function
+def time() -> float:
+    """The `time` that was given to `render`."""
+    return VIEW.value.time

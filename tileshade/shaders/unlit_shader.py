@@ -1,0 +1,38 @@
+"""A colour, times a texture, times the mesh's colours. Lights play no part."""
+
+from typing import Annotated
+
+from tileshade import dsl
+from tileshade.dsl import COLOR, POSITION, SV_POSITION, SV_TARGET, TEXCOORD0, float2, float3, float4
+from tileshade.scene.shader import Pass, Shader
+from tileshade.shaderlib import object_to_clip
+
+
+@dsl.properties
+class Unlit:
+    """In float, so that a colour comes back exactly as it went in."""
+
+    color: float4 = dsl.color(1, 1, 1, 1)
+    base_map: dsl.Texture2D[float4] = dsl.texture("white")
+
+
+@dsl.struct
+class Varyings:
+    position: Annotated[float4, SV_POSITION]
+    uv: float2
+    color: float4
+
+
+@dsl.vertex
+def vert(
+    position: Annotated[float3, POSITION], uv: Annotated[float2, TEXCOORD0], color: Annotated[float4, COLOR]
+) -> Varyings:
+    return Varyings(object_to_clip(position), uv, color)
+
+
+@dsl.fragment
+def frag(v: Varyings, material: Unlit) -> Annotated[float4, SV_TARGET]:
+    return material.color * material.base_map.sample(v.uv) * v.color
+
+
+unlit = Shader(Pass(vert, frag))
