@@ -1,0 +1,1 @@
+"""tileshade beside the driver's own graphics pipeline. Run `python -m benchmarks`."""

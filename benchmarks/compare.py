@@ -1,0 +1,59 @@
+"""One workload, set up in both renderers."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tileshade as ts
+from benchmarks.opengl import OpenGlRenderer
+from benchmarks.shaders import SHADERS
+from benchmarks.workloads import Workload
+
+_GLSL = Path(__file__).parent / "glsl"
+WARM_UP_FRAMES = 3
+
+
+def agreement(ours: NDArray[Any], theirs: NDArray[Any], tolerance: int) -> float:
+    """The share of the pixels that either picture covers where no channel differs by more than `tolerance`."""
+    covered = (ours[..., 3] > 0) | (theirs[..., 3] > 0)
+    return float(np.mean(np.abs(ours[covered].astype(int) - theirs[covered]).max(1) <= tolerance))
+
+
+class Pair:
+    def __init__(
+        self, workload: Workload, shader: str, maps: dict[str, NDArray[np.uint8]], size: tuple[int, int]
+    ) -> None:
+        self._workload = workload
+        maps = maps if shader == "pbr" else {}
+        material = ts.Material(SHADERS[shader], **{name: ts.Texture(texels) for name, texels in maps.items()})
+        self._scene, self._renderer = ts.Scene(), ts.Renderer(*size)
+        for mesh, transform in workload.objects:
+            self._scene.add(mesh, material, transform)
+        sources = (_GLSL / f"{shader}.vert").read_text(), (_GLSL / f"{shader}.frag").read_text()
+        names = ("light_positions", "light_colors") if shader == "pbr" else ("albedo", "to_light")
+        self._opengl = OpenGlRenderer(size, sources, workload.objects, {name: material[name] for name in names})
+        for name, texels in maps.items():
+            self._opengl.add_texture(name, texels, srgb=name == "base_map")
+
+    def ours(self, frame: int) -> NDArray[np.uint8]:
+        return self._renderer.render(self._scene, self._workload.camera(frame)).color
+
+    def theirs(self, frame: int) -> NDArray[np.uint8]:
+        return self._opengl.render(self._workload.camera(frame))
+
+    def milliseconds(self, frames: int) -> tuple[float, float]:
+        """Median times for a frame, ours and theirs. The two take turns, so both meet the same machine."""
+        times: list[list[float]] = [[], []]
+        for frame in range(WARM_UP_FRAMES + frames):
+            for draw, taken in zip((self.ours, self.theirs), times, strict=True):
+                start = time.perf_counter()
+                draw(frame)
+                taken.append(time.perf_counter() - start)
+        ours, theirs = (1000 * median(taken[WARM_UP_FRAMES:]) for taken in times)
+        return ours, theirs

@@ -1,0 +1,72 @@
+"""The three scenes, and the camera that moves through each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tileshade as ts
+
+
+@dataclass(frozen=True)
+class Workload:
+    objects: list[tuple[ts.Mesh, NDArray[Any]]]  # each with its transform
+    distance: float
+    sway: float  # how far the camera swings to each side, in radians
+
+    def camera(self, frame: int) -> ts.Camera:
+        angle, height = self.sway * np.sin(0.37 * frame), self.sway * np.cos(0.23 * frame) / 2
+        position = self.distance * np.array([np.sin(angle), height, np.cos(angle)]) / np.hypot(1, height)
+        return ts.Camera.perspective(position, (0, 0, 0), fov=45, near=0.5, far=50)
+
+
+def pebble(random: np.random.Generator, segments: int, rings: int) -> ts.Mesh:
+    """A sphere with smooth dents, so that it hides parts of itself."""
+    sphere = ts.Mesh.sphere(1, segments, rings)
+    waves, phases = random.normal(size=(3, 6)) * 3, random.uniform(0, 2 * np.pi, 6)
+    angles = sphere.positions @ waves + phases
+    radius, slope = 1 + 0.025 * np.sin(angles).sum(1, keepdims=True), 0.025 * np.cos(angles) @ waves.T
+    normals = sphere.positions * (radius + np.sum(slope * sphere.positions, 1, keepdims=True)) - slope
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    return ts.Mesh(sphere.positions * radius, sphere.indices, normals, uvs=sphere.uvs * (2, 1))
+
+
+def model(random: np.random.Generator) -> Workload:
+    return Workload([(pebble(random, 100, 75), np.eye(4))], distance=3.12, sway=0.8)
+
+
+def dense(random: np.random.Generator) -> Workload:
+    return Workload([(pebble(random, 1000, 500), np.eye(4))], distance=3.12, sway=0.8)
+
+
+def crowd(random: np.random.Generator) -> Workload:
+    objects = []
+    for _ in range(500):
+        depth = random.uniform(7, 13)
+        x, y = random.uniform(-1, 1, 2) * (0.69, 0.385) * depth
+        pose = ts.transform((x, y, 10 - depth), random.uniform(0, 360, 3), scale=0.0495 * depth)
+        objects.append((pebble(random, 24, 12), pose))
+    return Workload(objects, distance=10, sway=0.03)
+
+
+SCENES: dict[str, Callable[[np.random.Generator], Workload]] = {"model": model, "crowd": crowd, "dense": dense}
+
+
+def textures(random: np.random.Generator, size: int = 1024) -> dict[str, NDArray[np.uint8]]:
+    """Tiling maps with detail at every mip level."""
+    frequency = np.hypot(*np.meshgrid(np.fft.rfftfreq(size), np.fft.fftfreq(size))) + 2 / size
+
+    def noise(low: Any, high: Any) -> NDArray[np.uint8]:
+        field = np.fft.irfft2(np.fft.rfft2(random.normal(size=(3, size, size))) / frequency**1.6).transpose(1, 2, 0)
+        rgb = np.add(low, np.subtract(high, low) * (field - field.min()) / np.ptp(field))
+        return np.dstack([rgb, np.full((size, size), 255)]).astype(np.uint8)
+
+    return {
+        "base_map": noise((40, 40, 40), (255, 240, 220)),
+        "normal_map": noise((64, 64, 240), (192, 192, 255)),
+        "surface_map": noise((160, 90, 0), (255, 230, 255)),  # occlusion, roughness, metallic
+    }
