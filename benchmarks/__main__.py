@@ -15,9 +15,8 @@ from benchmarks.opengl import context
 from benchmarks.shaders import SHADERS
 from benchmarks.workloads import SCENES, textures
 
-# Pictures match if this share of covered pixels is within this many 255ths. The drivers' graphics pipelines
-# choose one mip level for each 2x2 quad, and approximate the sRGB curve.
-MATCHING_SHARE, TOLERANCE = 0.995, 4
+# Pictures match if this share of covered pixels is within this many 255ths.
+MATCHING_SHARE, TOLERANCE = 0.999, 2
 
 
 def main() -> int:

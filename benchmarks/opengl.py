@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import tileshade as ts
 from tileshade.dsl.semantics import Semantic
+from tileshade.images.sampled import SampledImage
 
 _SRGB8_ALPHA8, _FRAMEBUFFER_SRGB = 0x8C43, 0x8DB9
 _INPUTS = {
@@ -68,6 +69,9 @@ class OpenGlRenderer:
         size = texels.shape[1], texels.shape[0]
         texture = context().texture(size, 4, texels.tobytes(), internal_format=_SRGB8_ALPHA8 if srgb else None)
         texture.build_mipmaps()
+        # The same levels on both sides: drivers round theirs differently, which shifts a normal map's highlights.
+        for level, reduced in enumerate(SampledImage(texels, srgb).levels()):
+            texture.write(reduced.tobytes(), level=level)
         self._program[name].value = len(self._textures)
         self._textures.append(texture)
 

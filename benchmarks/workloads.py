@@ -36,19 +36,19 @@ def pebble(random: np.random.Generator, segments: int, rings: int) -> ts.Mesh:
 
 
 def model(random: np.random.Generator) -> Workload:
-    return Workload([(pebble(random, 100, 75), np.eye(4))], distance=3.12, sway=0.8)
+    return Workload([(pebble(random, 100, 75), np.eye(4))], distance=3.05, sway=0.8)
 
 
 def dense(random: np.random.Generator) -> Workload:
-    return Workload([(pebble(random, 1000, 500), np.eye(4))], distance=3.12, sway=0.8)
+    return Workload([(pebble(random, 1000, 500), np.eye(4))], distance=3.05, sway=0.8)
 
 
 def crowd(random: np.random.Generator) -> Workload:
     objects = []
     for _ in range(500):
         depth = random.uniform(7, 13)
-        x, y = random.uniform(-1, 1, 2) * (0.69, 0.385) * depth
-        pose = ts.transform((x, y, 10 - depth), random.uniform(0, 360, 3), scale=0.0495 * depth)
+        x, y = random.uniform(-1, 1, 2) * (0.672, 0.37) * depth
+        pose = ts.transform((x, y, 10 - depth), random.uniform(0, 360, 3), scale=0.0512 * depth)
         objects.append((pebble(random, 24, 12), pose))
     return Workload(objects, distance=10, sway=0.03)
 

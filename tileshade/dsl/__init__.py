@@ -1,5 +1,9 @@
 """The shading language. See docs/language.md."""
 
+import builtins
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from tileshade.dsl.buffers import Buffer as Buffer
 from tileshade.dsl.functions import fragment as fragment
 from tileshade.dsl.functions import function as function
@@ -17,5 +21,10 @@ from tileshade.dsl.textures import Texture2D as Texture2D
 from tileshade.dsl.types import Static as Static
 from tileshade.dsl.vocabulary import *  # noqa: F403
 
-if not __import__("typing").TYPE_CHECKING:  # keeps the submodules out of `import *`
-    __all__ = [name for name, value in globals().items() if name[0] != "_" and not hasattr(value, "__file__")]
+if not TYPE_CHECKING:  # `import *` brings no submodule, and leaves Python's own `min`, `round` and the rest alone
+    _HIDDEN = {*dir(builtins), "ModuleType", "TYPE_CHECKING"}
+    __all__ = [
+        name
+        for name, value in vars().items()
+        if name[0] != "_" and name not in _HIDDEN and type(value) is not ModuleType
+    ]

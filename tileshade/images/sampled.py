@@ -58,9 +58,9 @@ class SampledImage:
         if self.texels.dtype != np.uint8:
             return light
         if not self.srgb:
-            return light * 255 + 0.5
+            return (light * np.float32(255)).round()
         texels = _encoding_table().take((light * 65535 + 0.5).astype(np.uint16))
-        texels[..., 3] = light[..., 3] * 255 + 0.5
+        texels[..., 3] = np.rint(light[..., 3] * 255)
         return texels
 
     @cached_property

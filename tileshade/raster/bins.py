@@ -2,19 +2,36 @@
 
 Tiles come in several sizes. A triangle takes the smallest size at which it touches only a few, so
 binning is short work even for one that fills the screen. Lists are linked through the triangles'
-own records, which lie in a heap: a `Header`, a `Shape`, then one link for each tile.
+own records, which lie in a heap: a `Record`, then one link for each tile.
 """
 
 from tileshade import dsl
-from tileshade.dsl import asint, atomic_add, atomic_exchange, atomic_max, float2, float3, float4, int2, int4, max, min
+from tileshade.dsl import (
+    asint,
+    atomic_add,
+    atomic_exchange,
+    atomic_max,
+    ceil,
+    clamp,
+    float2,
+    float3,
+    float4,
+    floor,
+    int2,
+    int4,
+    max,
+    min,
+    select,
+)
 from tileshade.raster.edges import PIXEL, SUBPIXEL_BITS, snap, twice_area
-from tileshade.raster.records import ARENA_NEEDED, BLOCK
+from tileshade.raster.records import ARENA_NEEDED
 from tileshade.raster.view import BAND
 
-# The log2 of a tile's side, and the most tiles that a triangle may touch. A band has fewer than 128 of the largest.
-LEVELS = ((2, 4), (3, 32), (5, 32), (7, 32), (9, 128))
-SLOT_BITS = 7  # a link is a record's place << SLOT_BITS | which of its links comes next; 0 ends a list
-LINKS_START = 13  # in words
+# The log2 of a tile's side, and the most tiles that a triangle may touch. A band has under 256 of the largest.
+LEVELS = ((2, 100), (4, 200), (6, 200), (8, 256))
+SLOT_BITS = 8  # a link is a record's place << SLOT_BITS | which of its links comes next; 0 ends a list
+LINKS_START = 11  # in words
+_ROUNDING = 1 / 32  # of a pixel: more than floats can be off, anywhere in the guard band
 
 # The heap is cut into arenas, each with a counter on a cache line of its own, so that cores seldom collide.
 ARENAS = 16
@@ -23,24 +40,16 @@ CLIP_COUNTER = ARENAS * COUNTER_SPACING
 
 
 @dsl.struct
-class Header:
-    """Enough to reject a triangle."""
+class Record:
+    """A triangle, ready to be rasterized."""
 
-    first_block: int  # row << 16 | column
-    last_block: int
-    nearest: int  # the bits of its greatest depth
-    key: int
-
-
-@dsl.struct
-class Shape:
-    """Snapped corners, clockwise, and the depth at `a` with its change per pixel."""
-
-    a: int2
+    a: int2  # snapped corners, clockwise
     b: int2
     c: int2
-    slope: float2
-    depth: float
+    slope: float2  # the change in depth per pixel
+    depth: float  # at `a`
+    nearest: int  # the bits of its greatest depth
+    key: int
 
 
 @dsl.struct
@@ -65,16 +74,6 @@ def tile_grid(level: dsl.Static[int]) -> tuple[int, int]:
 
 
 @dsl.function
-def pack_block(block: int2) -> int:
-    return block.y << 16 | block.x
-
-
-@dsl.function
-def unpack_block(packed: int) -> int2:
-    return int2(packed & 0xFFFF, packed >> 16)
-
-
-@dsl.function
 def bin_triangle(bins: Bins, arena: int, p: float4, q: float4, r: float4, key: int, culled_side: float) -> None:
     """Snaps, culls and bins a triangle whose clip positions lie within the near plane and the guard band."""
     (a, depth_a), (b, depth_b), (c, depth_c) = snap(p), snap(q), snap(r)
@@ -86,36 +85,59 @@ def bin_triangle(bins: Bins, arena: int, p: float4, q: float4, r: float4, key: i
         return
     u, v, rise = float2(b - a), float2(c - a), float3(depth_a, depth_b, depth_c) - depth_a
     slope = float2(rise.y * v.y - rise.z * u.y, rise.z * u.x - rise.y * v.x) * (PIXEL / area)
-    header = Header(pack_block(low // BLOCK), pack_block(high // BLOCK), asint(abs(nearest)), key)
-    shape = Shape(a, b if area > 0 else c, c if area > 0 else b, dsl.precise(slope), depth_a)
-    link_to_tiles(bins, arena, header, shape, low, high)
+    if area < 0:
+        b, c = c, b
+    link_to_tiles(
+        bins, arena, Record(a, b, c, dsl.precise(slope), depth_a, asint(abs(nearest)), key), low, high, abs(area)
+    )
 
 
 @dsl.function
-def link_to_tiles(bins: Bins, arena: int, header: Header, shape: Shape, low: int2, high: int2) -> None:
-    first, extent, head, pitch = int2(0), int2(0), 0, 0
+def choose_level(low: int2, high: int2, area: float) -> tuple[int, int, int, int]:
+    """The finest level that suits a triangle: its shift, start and pitch, and the most tiles that can be touched."""
+    chosen = 0, 0, 0, 0
     for level, (shift, most) in reversed(list(enumerate(LEVELS))):
         tiles = (high >> shift) - (low >> shift) + 1
-        if tiles.x * tiles.y <= most:
-            first, extent = low >> shift, tiles
-            head, pitch = tile_grid(level)
-    count = extent.x * extent.y
+        # Every tile that a triangle touches lies inside the triangle grown by one tile each way.
+        count = min(tiles.x * tiles.y, int(area / (2 * (PIXEL << shift) ** 2.0)) + 2 * (tiles.x + tiles.y) + 5)
+        if count <= most:
+            start, pitch = tile_grid(level)
+            chosen = shift, start, pitch, count
+    return chosen
+
+
+@dsl.function
+def pixels_between(t: Record, top: int, bottom: int) -> tuple[float, float]:
+    """No pixel in these rows is covered outside the two columns that this gives."""
+    ends = float3(t.a.x, t.b.x, t.c.x), float3(t.a.y, t.b.y, t.c.y)
+    x, y = [end * (1 / PIXEL) for end in ends]
+    rise = y.yzx - y
+    slope = (x.yzx - x) / rise
+    # Corners run clockwise, so an edge that climbs bounds the left. Each is taken where it allows the most.
+    at_top, at_bottom = x + (top - y) * slope, x + (bottom - y) * slope
+    left, right = select(rise < 0, min(at_top, at_bottom), -1e9), select(rise > 0, max(at_top, at_bottom), 1e9)
+    return max(left.x, left.y, left.z) - _ROUNDING, min(right.x, right.y, right.z) + _ROUNDING
+
+
+@dsl.function
+def link_to_tiles(bins: Bins, arena: int, triangle: Record, low: int2, high: int2, area: float) -> None:
+    shift, start, pitch, count = choose_level(low, high, area)
     size = (LINKS_START + count + 3) // 4
     end = atomic_add(bins.counters, arena * COUNTER_SPACING, size) + size
     if end >= bins.arena_size:
         atomic_max(bins.status, ARENA_NEEDED, end + 1)
         return
     record = arena * bins.arena_size + end - size + 1  # never 0
-    bins.heap.write_as(Header, record, header)
-    bins.heap.write_as(Shape, record + 1, shape)
-    head += first.y * pitch + first.x
-    column = 0
-    for slot in range(count):
-        word = LINKS_START + slot
-        bins.heap[record + word // 4][word % 4] = atomic_exchange(bins.heads, head + column, record << SLOT_BITS | slot)
-        column += 1
-        if column == extent.x:
-            head, column = head + pitch, 0
+    bins.heap.write_as(Record, record, triangle)
+    slot = 0
+    for row in range(low.y >> shift, (high.y >> shift) + 1):
+        left, right = pixels_between(triangle, max(row << shift, low.y), min(((row + 1) << shift) - 1, high.y))
+        first, last = int(ceil(clamp(left, low.x, high.x + 1))), int(floor(clamp(right, low.x - 1, high.x)))
+        for column in range(first >> shift, (last >> shift) + 1 if first <= last else 0):
+            word = LINKS_START + slot
+            link = atomic_exchange(bins.heads, start + row * pitch + column, record << SLOT_BITS | slot)
+            bins.heap[record + word // 4][word % 4] = link
+            slot += 1
 
 
 @dsl.function

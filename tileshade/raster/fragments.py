@@ -2,8 +2,16 @@
 
 from tileshade import dsl
 from tileshade.dsl import dot, firstbitlow, float2, float3, int2, max
-from tileshade.raster.bins import unpack_block
-from tileshade.raster.records import BLOCK, Draw, Geometry, Patch, Triangle, fetch_triangle, triangle_number
+from tileshade.raster.records import (
+    BLOCK,
+    Draw,
+    Geometry,
+    Patch,
+    Triangle,
+    fetch_triangle,
+    triangle_number,
+    unpack_block,
+)
 from tileshade.raster.view import BAND
 from tileshade.raster.visibility import Surface, surface_start
 

@@ -1,7 +1,7 @@
 """The records and buffers that the stages hand to one another."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, float4, float4x4, int4, uint4
+from tileshade.dsl import asfloat, float4, float4x4, int2, int4, uint4
 
 # Each draw's vertices and triangles are padded to whole clusters, so a table says which draw owns a number.
 CLUSTER = 16
@@ -75,6 +75,16 @@ class Patch:
     mask: int  # a bit for each of PIXELS
     draw: int
     rank: int  # its place among the patches of its batch
+
+
+@dsl.function
+def pack_block(block: int2) -> int:
+    return block.y << 16 | block.x
+
+
+@dsl.function
+def unpack_block(packed: int) -> int2:
+    return int2(packed & 0xFFFF, packed >> 16)
 
 
 # Places in the `status` buffer, which tells the host what did not fit.

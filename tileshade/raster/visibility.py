@@ -8,10 +8,10 @@ from typing import Literal
 
 from tileshade import dsl
 from tileshade.dsl import asint, atomic_max, float2, int2, precise
-from tileshade.raster.bins import LEVELS, Bins, Header, Shape, follow, pack_block, tile_grid, unpack_block
+from tileshade.raster.bins import LEVELS, Bins, Record, follow, tile_grid
 from tileshade.raster.edges import PIXEL, edge
 from tileshade.raster.patches import Patches, add_patches
-from tileshade.raster.records import BLOCK, LIST_TOO_LONG, NO_KEY, PIXELS, Geometry
+from tileshade.raster.records import BLOCK, LIST_TOO_LONG, NO_KEY, PIXELS, Geometry, pack_block
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.view import BAND
 
@@ -53,19 +53,17 @@ def lists_above(bins: Bins, pixel: int2) -> list[int]:
 
 
 @dsl.function
-def draw_triangle(
-    header: Header, shape: Shape, corner: int2, depths: list[int], keys: list[int]
-) -> tuple[list[int], list[int]]:
-    edges = [edge(shape.a, shape.b, corner), edge(shape.b, shape.c, corner), edge(shape.c, shape.a, corner)]
-    offset = float2(corner * PIXEL - shape.a) * (1 / PIXEL)
-    first_depth = shape.depth + shape.slope.x * offset.x + shape.slope.y * offset.y
+def draw_triangle(t: Record, corner: int2, depths: list[int], keys: list[int]) -> tuple[list[int], list[int]]:
+    edges = [edge(t.a, t.b, corner), edge(t.b, t.c, corner), edge(t.c, t.a, corner)]
+    offset = float2(corner * PIXEL - t.a) * (1 / PIXEL)
+    first_depth = t.depth + t.slope.x * offset.x + t.slope.y * offset.y
     for index, (x, y) in enumerate(PIXELS):
         e0, e1, e2 = [e.x + e.z * y + e.y * x for e in edges]
-        plane = precise(first_depth + shape.slope.y * y + shape.slope.x * x)
+        plane = precise(first_depth + t.slope.y * y + t.slope.x * x)
         # A pixel outside an edge gets a negative depth, as does one past the far plane, and those never win.
-        depth = min(asint(plane), header.nearest) | ((e0 | e1 | e2) >> 31)
-        if depth + int(header.key > keys[index]) > depths[index]:
-            depths[index], keys[index] = depth, header.key
+        depth = min(asint(plane), t.nearest) | ((e0 | e1 | e2) >> 31)
+        if depth + int(t.key > keys[index]) > depths[index]:
+            depths[index], keys[index] = depth, t.key
     return depths, keys
 
 
@@ -106,17 +104,15 @@ def resolve_visibility(
     while True:
         # Each lane skips ahead by itself, so the costly part below has work in all of them.
         farthest = min(depths)
-        header, found = Header(0, 0, 0, 0), 0
+        found = 0
         while found == 0 and links[0] != 0 and visits < MOST_VISITS:
             record, link = follow(bins, links[0])
             links = [link, *links[1:]] if link != 0 else [*links[1:], 0]
-            header = bins.heap.read_as(Header, record)
-            overlaps = all((unpack_block(header.first_block) <= block) & (block <= unpack_block(header.last_block)))
-            found = record if overlaps and header.nearest >= farthest else 0
+            found = record if bins.heap.read_as(Record, record).nearest >= farthest else 0
             visits += 1
         if found == 0:
             break
-        depths, keys = draw_triangle(header, bins.heap.read_as(Shape, found + 1), corner, depths, keys)
+        depths, keys = draw_triangle(bins.heap.read_as(Record, found), corner, depths, keys)
     if links[0] != 0:
         atomic_max(bins.status, LIST_TOO_LONG, 1)
 

@@ -49,9 +49,7 @@ def render(
     width, height = check_size(*size)
     scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
     checks.instance(scene, Scene, "what is rendered, if it is not a path,")
-    camera = (
-        Camera.framing(scene.bounds, width / height) if camera is None else checks.instance(camera, Camera, "camera")
-    )
+    camera = Camera.framing(scene, width / height) if camera is None else checks.instance(camera, Camera, "camera")
     if not scene.lights and not typed_rgba(scene.ambient, "ambient")[:3].any():
         scene = in_studio(scene, camera)
     with Renderer(width, height, device=device) as renderer:

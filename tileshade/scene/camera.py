@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from tileshade.errors import Error
 from tileshade.scene import checks
+from tileshade.scene.scene import Scene
+
+_FILL = 0.9  # how much of the picture `framing` fills
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +68,21 @@ class Camera:
         return cls("opencv", np.diag([1.0, -1, -1, 1]) @ pose, lens, near, far)
 
     @classmethod
-    def framing(
-        cls, bounds: ArrayLike, aspect: float = 1.0, toward: ArrayLike = (0.45, 0.3, 1), fov: float = 30
-    ) -> Camera:
-        """Fits a box, such as `scene.bounds`, into the picture. `toward` points from the box to the camera."""
-        low, high = checks.shaped(bounds, "bounds", 2, 3).astype(np.float64)
-        centre, radius = (low + high) / 2, math.dist(low, high) / 2 or 1.0
-        back = checks.unit(toward, "toward")
-        corners = np.stack(np.meshgrid(*zip(low, high, strict=True)), -1).reshape(8, 3) - centre
-        x, y, z = _look_at(back, (0, 0, 0), (0, 1, 0))[:3, :3] @ corners.T
-        reach = np.maximum(abs(x) / checks.number(aspect, "aspect", 0), abs(y))
-        distance = max(
-            (z + reach / math.tan(math.radians(checks.number(fov, "fov", 0, 180)) / 2)).max() * 1.02, radius * 1.1
-        )
-        return cls.perspective(
-            centre + back * distance, centre, fov=fov, near=radius / 100, far=distance + 100 * radius
-        )
+    def framing(cls, scene: Scene, aspect: float = 1.0, toward: ArrayLike = (0.6, 0.3, 1), fov: float = 30) -> Camera:
+        """The nearest camera that sees the whole scene, with a margin. `toward` points from the scene to it."""
+        low, high = checks.instance(scene, Scene, "what is framed").bounds
+        radius = math.dist(low, high) / 2 or 1.0
+        right, up, back = _look_at(checks.unit(toward, "toward"), (0, 0, 0), (0, 1, 0))[:3, :3]
+        slope = _FILL * math.tan(math.radians(checks.number(fov, "fov", 0, 180)) / 2)
+        slopes = np.array([slope * checks.number(aspect, "aspect", 0), slope])
+        # Each side of the view's pyramid is slid in until it touches the scene.
+        sides = [sign * axis + back * tilt for sign in (1, -1) for axis, tilt in zip((right, up), slopes, strict=True)]
+        *touching, nearest = scene.reach(np.array([*sides, back]))
+        positive, negative = np.reshape(touching, (2, 2))
+        x, y = (positive - negative) / 2
+        position = x * right + y * up + max(*(positive + negative) / (2 * slopes), nearest + radius / 10) * back
+        far = math.dist(position, low) + 100 * radius
+        return cls.perspective(position, position - back * radius, fov=fov, near=radius / 100, far=far)
 
     @property
     def position(self) -> NDArray[Any]:

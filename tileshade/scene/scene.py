@@ -149,21 +149,21 @@ class Scene:
     @property
     def bounds(self) -> NDArray[np.float64]:
         """The lowest and the highest corner of a box around every finite vertex. Zeros for an empty scene."""
-        corners = [box for node in self._nodes for box in _boxes(node)]
-        return _box(np.concatenate(corners)) if corners else np.zeros((2, 3))
+        return self.reach(np.vstack([-np.eye(3), np.eye(3)])).reshape(2, 3) * [[-1], [1]] + 0.0
+
+    def reach(self, directions: NDArray[Any]) -> NDArray[np.float64]:
+        """For each row of `directions`, its greatest dot product with any vertex in world space."""
+        reaches = [reach for node in self._nodes if (reach := _reach(node, directions)) is not None]
+        return np.array(np.max(reaches, 0) if reaches else np.zeros(len(directions)), np.float64)
 
 
-def _box(points: NDArray[Any]) -> NDArray[np.float64]:
-    return np.array([points.min(0), points.max(0)], np.float64)
-
-
-def _boxes(node: Instances) -> list[NDArray[Any]]:
+def _reach(node: Instances, directions: NDArray[Any]) -> NDArray[Any] | None:
     points, transforms = node.mesh.positions, node.transforms
     if not np.isfinite(points).all():
         points = points[np.isfinite(points).all(1)]
     if not (len(points) and len(transforms) and node.mesh.triangle_count):
-        return []
+        return None
     if len(transforms) > 1 and len(points) * len(transforms) > _EXACT_BOUNDS_WORK:
-        points = np.stack(np.meshgrid(*_box(points).T), -1).reshape(8, 3)
-    rotated = transforms[:, :3, :3] @ points.T
-    return [extreme + transforms[:, :3, 3] for extreme in (rotated.min(2), rotated.max(2))]
+        points = np.stack(np.meshgrid(*zip(points.min(0), points.max(0), strict=True)), -1).reshape(8, 3)
+    local = (direction @ transforms[:, :3] for direction in directions)
+    return np.array([((row[:, :3].astype(np.float32) @ points.T).max(1) + row[:, 3]).max() for row in local])

@@ -6,6 +6,7 @@ The floor's shadows and the sky that the surfaces reflect are a few lines of sha
 from __future__ import annotations
 
 import colorsys
+import itertools
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from tileshade.dsl import (
     POSITION,
     SV_POSITION,
     SV_TARGET,
+    cross,
     dot,
     exp,
     float3,
@@ -52,8 +54,9 @@ def _knot_curve(t: NDArray[Any]) -> NDArray[Any]:
 
 _ANGLES = 2 * np.pi * (np.arange(_BALL_COUNT) + 0.5) / _BALL_COUNT
 _BALLS = [float4(2.5 * np.sin(angle), _BALL_RADIUS, 2.5 * np.cos(angle), _BALL_RADIUS) for angle in _ANGLES]
-# Spheres that stand in for everything that casts a shadow: centre and radius.
-_CASTERS = (*_BALLS, *(float4(point, 0.2) for point in _knot_curve(np.linspace(0, 2 * np.pi, 40, endpoint=False))))
+_KNOT = [float3(point) for point in _knot_curve(np.linspace(0, 2 * np.pi, 37))]
+# Capsules that stand in for everything that casts a shadow: two ends and a radius.
+_CASTERS = [(ball.xyz, ball.xyz, ball.w) for ball in _BALLS] + [(*ends, 0.22) for ends in itertools.pairwise(_KNOT)]
 
 
 @dsl.struct
@@ -79,7 +82,8 @@ def vert(position: Annotated[float3, POSITION], normal: Annotated[float3, NORMAL
 @dsl.function
 def surroundings(direction: float3, blur: float) -> float3:
     sky = lerp(_HORIZON, float3(0.1, 0.17, 0.33), dsl.sqrt(saturate(direction.y)))
-    color = lerp(float3(0.2, 0.19, 0.18), sky, smoothstep(-blur, blur, direction.y))
+    ground = lerp(float3(0.5, 0.48, 0.46), float3(0.06, 0.05, 0.05), dsl.sqrt(saturate(-direction.y)))
+    color = lerp(ground, sky * 1.5, smoothstep(-blur, blur, direction.y))
     lamp = smoothstep(0.93 - blur, 0.93 + blur * 0.5, dot(direction, main_light().direction))
     return color + float3(2.6, 2.4, 2.1) * lamp
 
@@ -102,12 +106,14 @@ def polished(v: Varyings, finish: Finish) -> Annotated[float4, SV_TARGET]:
 @dsl.fragment
 def floor(v: Varyings) -> Annotated[float4, SV_TARGET]:
     sun, sunlit, open_sky = main_light(), 1.0, 1.0
-    for caster in _CASTERS:
-        offset = caster.xyz - v.world
-        along, distance = max(dot(offset, sun.direction), 0), length(offset)
-        penumbra = 0.02 + 0.07 * along
-        sunlit = min(sunlit, smoothstep(-penumbra, penumbra, length(offset - sun.direction * along) - caster.w))
-        open_sky *= 1 - saturate(offset.y * caster.w**2 / distance**3) * 0.85
+    for start, end, radius in _CASTERS:
+        offset = start - v.world
+        # Seen from the sun, the shadow is everything within `radius` of a line segment.
+        beside, axis = cross(offset, sun.direction), cross(end - start, sun.direction)
+        gap = length(beside + axis * saturate(-dot(beside, axis) / max(dot(axis, axis), 1e-6))) - radius
+        penumbra = 0.02 + 0.05 * (start.y + end.y) / 2
+        sunlit = min(sunlit, smoothstep(-penumbra, penumbra, gap))
+        open_sky *= 1 - saturate(offset.y * radius**2 / length(offset) ** 3) * 0.85
     cell = v.world.xz * 1.25
     lines = saturate((0.012 - abs(frac(cell + 0.5) - 0.5)) / fwidth(cell) + 0.5) * saturate(0.03 / fwidth(cell))
     albedo = float3(0.62, 0.6, 0.58) * (1 - 0.4 * max(lines.x, lines.y))
