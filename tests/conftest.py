@@ -1,0 +1,73 @@
+"""Every test runs under the validation layer, and every module that it compiles goes through spirv-val."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import tileshade as ts
+from tests.support import need
+from tileshade import spirv
+from tileshade.runtime import default_device
+from tileshade.runtime.api import fetch_all, text
+
+LAYER = "VK_LAYER_KHRONOS_validation"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    if any(
+        text(layer.layerName) == LAYER for layer in fetch_all("vkEnumerateInstanceLayerProperties", "VkLayerProperties")
+    ):
+        os.environ["VK_INSTANCE_LAYERS"] = LAYER
+        os.environ["VK_LAYER_ENABLES"] = "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
+
+
+@pytest.fixture(autouse=True)
+def silent_validation_layer(capfd):
+    yield
+    printed = "".join(capfd.readouterr())
+    assert "Validation" not in printed, printed
+
+
+@pytest.fixture(autouse=True)
+def valid_spirv(monkeypatch):
+    emit, modules = spirv.emit, []
+
+    def recording(*args, **kwargs):
+        modules.append(emit(*args, **kwargs))
+        return modules[-1]
+
+    monkeypatch.setattr(spirv, "emit", recording)
+    yield
+    for module in modules if shutil.which("spirv-val") else ():
+        checked = subprocess.run(["spirv-val", "--target-env", "vulkan1.1", "-"], input=module, capture_output=True)
+        assert checked.returncode == 0, checked.stderr.decode()
+
+
+@pytest.fixture(scope="session")
+def device() -> ts.Device:
+    return default_device()
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not os.environ.get("TILESHADE_SAMPLE_DIR"):
+        pytest.skip("TILESHADE_SAMPLE_DIR does not name a folder of sample models")
+    return Path(os.environ["TILESHADE_SAMPLE_DIR"])
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    try:
+        from benchmarks import opengl
+
+        opengl.context()
+    except Exception as error:
+        need(False, f"OpenGL through moderngl ({error})")
+    return opengl

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from PIL import Image
+
+import tileshade as ts
+from tileshade.images.sampled import SampledImage
+
+pytestmark = pytest.mark.any_device
+
+
+def box_weights(length):
+    """How much of each input texel lies under each output texel."""
+    edges = np.linspace(0, length, max(1, length // 2) + 1)
+    overlap = np.minimum(edges[1:, None], np.arange(length) + 1) - np.maximum(edges[:-1, None], np.arange(length))
+    return np.maximum(overlap, 0) / edges[1]
+
+
+@given(st.integers(1, 40), st.integers(2, 40))
+@example(301, 1025)  # several strips
+def test_a_mip_level_is_the_box_average_at_any_size(height, width):
+    texels = np.random.default_rng(0).random((height, width, 4), np.float32)
+    levels = SampledImage(texels).levels()
+    expected = np.einsum("ah,hwc,bw->abc", box_weights(height), texels, box_weights(width), optimize=True)
+    np.testing.assert_allclose(levels[1], expected, atol=1e-5)
+    np.testing.assert_allclose(levels[-1], texels.mean((0, 1), keepdims=True), atol=1e-4)
+
+
+@pytest.mark.parametrize(("mode", "name"), [("RGB", "a.png"), ("P", "a.png"), ("CMYK", "a.jpg"), ("RGBA", "a.PNG")])
+def test_image_modes_load_as_the_same_colour(tmp_path, mode, name):
+    Image.new("RGB", (8, 8), (204, 102, 51)).convert(mode).save(tmp_path / name)
+    np.testing.assert_allclose(ts.Texture.load(tmp_path / name).array[3, 3], (204, 102, 51, 255), atol=3)
+
+
+def test_sixteen_bit_grey_keeps_its_precision(tmp_path):
+    Image.fromarray(np.full((2, 2), 40001, np.uint16)).save(tmp_path / "deep.png")
+    assert ts.Texture.load(tmp_path / "deep.png").array[0, 0].tolist() == [40001, 40001, 40001, 65535]
