@@ -32,7 +32,9 @@ def test_mypy_accepts_swizzles_and_catches_wrong_shapes(tmp_path):
     assert [line.split(":")[1] for line in report.splitlines() if ": error:" in line] == ["6", "7", "8"]
 
 
-def test_the_benchmark_draws_matching_pictures(opengl):
+def test_the_benchmark_draws_matching_pictures(opengl, device):
+    if device.name.split()[0] not in opengl.context().info["GL_RENDERER"]:
+        pytest.skip("OpenGL is on another device, which filters textures differently")
     done = python("-m", "benchmarks", "--scenes", "model", "--frames", "1", cwd=ROOT, VK_INSTANCE_LAYERS="")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "| model | pbr | 30% |" in done.stdout
