@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
+    os.environ["TILESHADE_CACHE_DIR"] = ""  # so that every module is compiled, and so validated
     if any(
         text(layer.layerName) == LAYER for layer in fetch_all("vkEnumerateInstanceLayerProperties", "VkLayerProperties")
     ):

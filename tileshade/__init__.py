@@ -1,9 +1,10 @@
 """Shaders in Python, drawn by a tile rasterizer made of Vulkan compute kernels."""
 
 from tileshade import dsl, shaderlib, shaders
-from tileshade.dsl.export import to_spirv
+from tileshade.dsl.export import export, to_spirv
 from tileshade.errors import Error, ShaderError
 from tileshade.formats import load
+from tileshade.formats.shader_files import load_shader
 from tileshade.images.color import linear
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
@@ -21,6 +22,7 @@ from tileshade.scene.transforms import transform
 __version__ = "0.1.0"
 __all__ = [
     "Camera", "Device", "DeviceInfo", "DirectionalLight", "Error", "Frame", "Instances", "Material", "Mesh", "Node",
-    "Pass", "Renderer", "Scene", "Shader", "ShaderError", "Texture", "devices", "dsl", "linear", "load", "render",
+    "Pass", "Renderer", "Scene", "Shader", "ShaderError", "Texture", "devices", "dsl", "export", "linear", "load",
+    "load_shader", "render",
     "shaderlib", "shaders", "to_spirv", "transform",
 ]  # fmt: skip

@@ -10,6 +10,7 @@ import pytest
 import tileshade as ts
 from tests.support import FRONT, draw, scene_of, srgb
 from tileshade import spirv
+from tileshade.runtime import connection
 
 UPRIGHT = ts.transform(rotation=(90, 0, 0), scale=2)
 FLAT = ts.Camera.orthographic((0, 0, 3), (0, 0, 0))  # `UPRIGHT` planes fill its view
@@ -172,6 +173,42 @@ def test_the_shortcut_frames_and_lights_without_touching_the_scene(scale, size):
     assert max((np.ptp(rows) + 1) / size[1], (np.ptp(columns) + 1) / size[0]) == pytest.approx(0.9, abs=0.03)
     assert color[rows, columns, :3].min() > 80
     assert scene.lights == []
+
+
+def test_an_object_far_from_the_origin_keeps_its_shape():
+    def depth(place):
+        scene = scene_of(ts.Mesh.torus(), ts.shaders.standard, ts.transform(place, (50, 0, 0)))
+        return draw(scene, (96, 96), "depth", camera=ts.Camera.perspective(place + (0.1, 0.2, 3), place)).depth
+
+    np.testing.assert_allclose(depth(np.array([6.4e6 + 0.123, -3e5, 1e6 + 0.777])), depth(np.zeros(3)), atol=1e-4)
+
+
+@pytest.mark.parametrize("interrupted", ["vkResetFences", "vkQueueSubmit", "vkWaitForFences"])
+def test_ctrl_c_around_a_submission_leaves_the_renderer_sound(monkeypatch, interrupted):
+    scene, renderer = scene_of(ts.Mesh.sphere(), ts.shaders.unlit), ts.Renderer(1024, 1024)
+    expected, real = renderer.render(scene, FRONT).color, connection.call
+
+    def call(name, *args):
+        status = real(name, *args)
+        if name == interrupted:
+            monkeypatch.undo()
+            raise KeyboardInterrupt
+        return status
+
+    monkeypatch.setattr(connection, "call", call)
+    with pytest.raises(KeyboardInterrupt):
+        renderer.render(scene, FLAT)
+    np.testing.assert_array_equal(renderer.render(scene, FRONT).color, expected)
+
+
+def test_small_textures_share_allocations_and_samplers(device):
+    scene, before = ts.Scene(), len(device._connection._allocator._slabs)
+    for index in range(100):
+        material = ts.Material(ts.shaders.unlit, base_map=ts.Texture(np.full((2, 2), index, "u1")))
+        scene.add(ts.Mesh.plane(), material, ts.transform((index - 49.5, 0, 0), (90, 0, 0)))
+    frame = draw(scene, (100, 1), camera=ts.Camera.orthographic((0, 0, 1), (0, 0, 0), height=1))
+    assert frame.color[0, :, 0].tolist() == list(range(100))
+    assert len(device._connection._allocator._slabs) - before < 20
 
 
 def test_saving(tmp_path):

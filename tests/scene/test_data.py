@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -45,6 +47,21 @@ def test_a_refused_update_changes_nothing():
     np.testing.assert_array_equal(mesh.positions, POINTS)
 
 
+def test_an_assignment_that_would_have_no_effect_is_refused():
+    scene = ts.Scene()
+    node, group = scene.add(ts.Mesh.box(), UNLIT), scene.add_instances(ts.Mesh.box(), UNLIT, [np.eye(4)])
+    targets = UNLIT, ts.Texture(POINTS), node, group, node.mesh, scene
+    for target, name in zip(targets, ("color", "filter", "position", "transform", "uv", "light"), strict=True):
+        with pytest.raises(AttributeError):
+            setattr(target, name, 1)
+
+
+def test_a_copied_material_is_its_own():
+    red = copy.copy(UNLIT)
+    red["color"] = (1, 0, 0)
+    assert UNLIT["color"] == (1, 1, 1, 1)
+
+
 angles = st.floats(-360, 360)
 
 
@@ -62,8 +79,8 @@ def test_ids_bounds_and_counts():
     scene = ts.Scene()
     first = scene.add(ts.Mesh.box(2), UNLIT, ts.transform(rotation=(0, 45, 0)))
     group = scene.add_instances(ts.Mesh.box(), UNLIT, [ts.transform((0, y, 0)) for y in (3, -5)])
-    last = scene.add(ts.Mesh([*POINTS, (np.nan, 0, 0)], ROW), UNLIT)
-    assert (first.id, group.ids.tolist(), last.id, scene.triangle_count) == (1, [2, 3], 4, 37)
+    last = scene.add(ts.Mesh([*POINTS, (np.nan, 0, 0), (99, 99, 99)], [*ROW, [0, 1, 3]]), UNLIT)
+    assert (first.id, group.ids.tolist(), last.id, scene.triangle_count) == (1, [2, 3], 4, 38)
     np.testing.assert_allclose(scene.bounds, [(-(2**0.5), -5.5, -(2**0.5)), (2**0.5, 3.5, 2**0.5)], rtol=1e-6)
 
 
@@ -77,6 +94,11 @@ def test_ids_bounds_and_counts():
         (lambda: ts.Mesh(POINTS, [[0, 1, 2, 0]]), r"indices must have shape \(N, 3\)"),
         (lambda: ts.Mesh(POINTS, ROW, normals=POINTS[:2]), "3 positions but 2 normals"),
         (lambda: ts.Mesh([[0, 1], [2]], ROW), "positions must be an array of numbers"),
+        (lambda: ts.Mesh(POINTS, ROW, colors=[(200, 100, 50)] * 3), "use uint8 for 0 to 255"),
+        (lambda: ts.Material(ts.shaders.unlit, color=(255, 128, 0)), "from 0 to 1, not to 255"),
+        (lambda: ts.Material(ts.shaders.standard, roughness=np.nan), "must not be NaN"),
+        (lambda: ts.Texture.load(None), "must be a string or a Path"),
+        (lambda: ts.Texture(np.zeros((5, 4, 4, 3)), shape="cube"), "six square faces"),
         (lambda: ts.Texture(np.zeros((4, 4, 5))), "must have shape"),
         (lambda: ts.Texture([[300]]), "from 0 to 255"),
         (lambda: ts.Texture(POINTS, wrap="tile"), "wrap must be one of"),

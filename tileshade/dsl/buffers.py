@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Generic, Protocol, TypeVar, cast
+import itertools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
 from tileshade.dsl import tracing
-from tileshade.dsl.layout import dtype_of, from_words, layout, scalar_kinds, scalars, to_word
-from tileshade.dsl.numeric import apply, bitcast, coerce_numeric, components, construct, convert, describe, lift
+from tileshade.dsl.layout import assemble, dtype_of, from_word, layout, scalars, to_word
+from tileshade.dsl.memory import DeviceMemory, HostMemory, Memory, pack_halves, size_of, unpack_halves
+from tileshade.dsl.numeric import apply, coerce_numeric, components, construct, convert, describe, type_of
 from tileshade.dsl.tracing import builtin
-from tileshade.dsl.types import DslType, Handle, coerce, name_of, read_annotation
+from tileshade.dsl.types import DslType, Handle, Indexed, coerce, name_of, read_annotation
 from tileshade.errors import ShaderError
-from tileshade.ir.nodes import Resource
-from tileshade.ir.types import INT, UINT, UINT4
+from tileshade.ir.nodes import Op, Resource
+from tileshade.ir.types import HALF, INT, UINT, UINT4, Kind, Type
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,15 +30,19 @@ class Buffer(Handle, Generic[T]):
     @classmethod
     def adopt_(cls, value: Any, element: DslType) -> Handle:
         if isinstance(value, np.ndarray):
-            check_dtype(value.dtype, value.nbytes, element)
+            check_array(value.dtype, value.shape, element)
             if not value.flags.c_contiguous:
                 raise ShaderError("an array that stands in for a buffer must be contiguous")
-            return TypedBuffer(_HostMemory(value.reshape(-1).view(np.uint32)), element)
+            return TypedBuffer(HostMemory(value), element)
         if isinstance(value, TypedBuffer) and element not in (None, value.element):
             raise ShaderError(f"expected Buffer[{name_of(element)}], got Buffer[{name_of(value.element)}]")
         if not isinstance(value, Buffer):
             raise ShaderError(f"expected Buffer[{name_of(element)}], got {describe(value)}")
         return value
+
+    @classmethod
+    def declare_(cls, name: str, element: DslType, source: Hashable) -> Handle:
+        return TypedBuffer(DeviceMemory(Resource(name, "buffer", source)), element)
 
     def __getitem__(self, index: int) -> T:
         raise ShaderError("a device's buffer can be indexed only on the device; call `.numpy()` for a copy")
@@ -58,106 +66,66 @@ class Buffer(Handle, Generic[T]):
         buffer.store(buffer.address(index), read_annotation(type).type, value)
 
 
-def check_dtype(given: np.dtype[Any], size: int, element: DslType) -> None:
-    """Refuses `size` bytes of `given` values as a buffer of `element`."""
-    if "half" in scalar_kinds(element):
-        raise ShaderError(f"buffers hold 32-bit values, so Buffer[{name_of(element)}] needs float in place of half")
-    wanted = dtype_of(element)
+def check_array(given: np.dtype[Any], shape: tuple[int, ...], element: DslType) -> None:
+    """Refuses an array whose memory is not a row of `element`."""
+    wanted, name = dtype_of(element), f"Buffer[{name_of(element)}]"
     if given != wanted.base:
-        raise ShaderError(f"Buffer[{name_of(element)}] needs an array of {wanted.base}, not {given}")
-    if size % wanted.itemsize:
-        raise ShaderError(
-            f"an element of Buffer[{name_of(element)}] takes {wanted.itemsize} bytes, padding included, "
-            f"and {size} is not a multiple of that; make the array with `dsl.dtype`"
-        )
+        raise ShaderError(f"{name} needs an array of {wanted.base}, not {given}; `dsl.dtype` gives the right one")
+    is_unpadded = len(shape) > 1 and shape[-1] == 3 and wanted.shape[-1:] == (4,)
+    if is_unpadded or math.prod(shape) % math.prod(wanted.shape):
+        note = ", as three components are padded to four" * is_unpadded
+        raise ShaderError(f"{name} needs an array of shape (N, {', '.join(map(str, wanted.shape))}), not {shape}{note}")
 
 
-class Memory(Protocol):
-    """Words, as the IR addresses them: `count` is 1 for a word or 4 for a quad."""
-
-    def load(self, address: Any, count: int) -> Any: ...
-    def store(self, address: Any, count: int, value: Any) -> None: ...
-    def atomic(self, action: str, address: Any, value: Any) -> Any: ...
-    def word_count(self) -> Any: ...
-
-
-class _HostMemory:
-    def __init__(self, words: np.ndarray[Any, Any]) -> None:
-        self._words = words
-
-    def _at(self, address: Any, count: int) -> np.ndarray[Any, Any]:
-        start = int(address) * count
-        if start + count > len(self._words):
-            raise IndexError("buffer index out of range")
-        return self._words[start : start + count]
-
-    def load(self, address: Any, count: int) -> Any:
-        return construct(UINT4 if count == 4 else UINT, self._at(address, count))
-
-    def store(self, address: Any, count: int, value: Any) -> None:
-        self._at(address, count)[:] = value
-
-    def atomic(self, action: str, address: Any, value: Any) -> Any:
-        before = convert(self.load(address, 1), UINT if isinstance(value, np.uint32) else INT)
-        self.store(address, 1, to_word(value if action == "exchange" else apply(action, before, value)))
-        return before
-
-    def word_count(self) -> Any:
-        return np.uint32(len(self._words))
-
-
-class DeviceMemory:
-    def __init__(self, resource: Resource) -> None:
-        self._resource = resource
-
-    def load(self, address: Any, count: int) -> Any:
-        return tracing.builder().emit("load", UINT4 if count == 4 else UINT, [lift(address)], self._resource)
-
-    def store(self, address: Any, count: int, value: Any) -> None:
-        tracing.builder().emit("store", None, [lift(address), lift(value)], self._resource)
-
-    def atomic(self, action: str, address: Any, value: Any) -> Any:
-        # SwiftShader crashes on an atomic far out of range, even with robust buffer access.
-        address = apply("min", address, apply("subtract", self.word_count(), 1))
-        value = lift(value)
-        return tracing.builder().emit(f"atomic_{action}", value.type, [lift(address), value], self._resource)
-
-    def word_count(self) -> Any:
-        return tracing.builder().emit("word_count", UINT, [], self._resource)
-
-
-class TypedBuffer(Buffer[Any]):
-    """A buffer as shader code holds it. Addresses count quads if the elements are whole quads, else words."""
+class TypedBuffer(Buffer[Any], Indexed):
+    """A buffer as shader code holds it. It moves the widest unit that its elements are a whole number of."""
 
     def __init__(self, memory: Memory, element: DslType) -> None:
         self.memory = memory
         self.element = element
-        self._unit = 4 if layout(element).stride % 4 == 0 else 1
-
-    def viewed_as(self, element: DslType) -> TypedBuffer:
-        return TypedBuffer(self.memory, element)
+        self._stride = layout(element).stride
+        if not self._stride:
+            raise ShaderError(f"{name_of(element)} has no fields to store")
+        self._unit = next(unit for unit in (UINT4, UINT, HALF) if self._stride % size_of(unit) == 0)
 
     def address(self, index: Any) -> Any:
-        return apply("multiply", coerce_numeric(index, UINT), layout(self.element).stride // self._unit)
+        return apply("multiply", coerce_numeric(index, UINT), self._stride // size_of(self._unit))
 
     def load(self, address: Any, type: DslType) -> Any:
-        steps = range(-(-layout(type).size // self._unit))
-        return from_words(type, components([self.memory.load(apply("add", address, i), self._unit) for i in steps]))
+        steps = range(-(-layout(type).size // size_of(self._unit)))
+        cells = components([self.memory.load(apply("add", address, step), self._unit) for step in steps])
+
+        def scalar(offset: int, kind: Kind) -> Any:
+            if self._unit is HALF:
+                return cells[offset // 2]
+            word = cells[offset // 4]
+            return unpack_halves(word)[offset // 2 % 2] if kind == "half" else from_word(word, kind)
+
+        return assemble(type, itertools.starmap(scalar, layout(type).scalars))
 
     def store(self, address: Any, type: DslType, value: Any, offset: Any = 0) -> None:
-        """Stores `value` `offset` words past an address, and touches no other word."""
-        words = dict(zip(layout(type).scalar_offsets, map(to_word, scalars(coerce(value, type))), strict=True))
-        if self._unit == 4 and isinstance(offset, int) and offset % 4 == 0:
-            for start in range(0, layout(type).size, 4):
-                if all(start + i in words for i in range(4)):
-                    quad = construct(UINT4, *(words.pop(start + i) for i in range(4)))
-                    self.memory.store(apply("add", address, (offset + start) // 4), 4, quad)
-        first = apply("add", apply("multiply", address, self._unit), offset)
-        for position, word in words.items():
-            self.memory.store(apply("add", first, position), 1, word)
+        """Stores `value` `offset` bytes past an address, and touches no other byte."""
+        places = zip(layout(type).scalars, scalars(coerce(value, type)), strict=True)
+        cells = {at: scalar if kind == "half" else to_word(scalar) for (at, kind), scalar in places}
+        known = offset if isinstance(offset, int) else 0
+
+        def join(size: int, count: int, unit: Type, combine: Callable[..., Any]) -> None:
+            """Makes one cell of each aligned run of `count` cells of `unit`."""
+            if size <= size_of(self._unit) and isinstance(offset, int):
+                for start in [at for at in cells if (known + at) % size == 0]:
+                    run = range(start, start + size, size // count)
+                    if all(at in cells and type_of(cells[at]) is unit for at in run):
+                        cells[start] = combine(*[cells.pop(at) for at in run])
+
+        join(4, 2, HALF, pack_halves)
+        join(16, 4, UINT, partial(construct, UINT4))
+        for at, cell in cells.items():
+            size = size_of(type_of(cell))
+            within = apply("floor_divide", convert(apply("add", offset, at), UINT), size)
+            self.memory.store(apply("add", apply("multiply", address, size_of(self._unit) // size), within), cell)
 
     def length(self) -> Any:
-        return bitcast(apply("floor_divide", self.memory.word_count(), layout(self.element).stride), "int")
+        return convert(self.memory.count(self._stride), INT)
 
     def __getitem__(self, index: Any) -> Any:
         return self.load(self.address(index), self.element)
@@ -167,6 +135,18 @@ class TypedBuffer(Buffer[Any]):
 
     def __len__(self) -> int:
         return int(self.length())
+
+
+@builtin
+def shared(element: type[T], length: int) -> Buffer[T]:
+    """Memory that a workgroup's invocations share, with arbitrary contents. In Python, a new buffer of zeros."""
+    type = read_annotation(element).type
+    if isinstance(length, Op) or type_of(length) not in (INT, UINT) or length < 1:
+        raise ShaderError("the length of shared memory must be a positive int that is known at compile time")
+    size = int(length) * layout(type).stride
+    if tracing.CURRENT.get():
+        return TypedBuffer(DeviceMemory(Resource("shared", "shared", size=size)), type)
+    return TypedBuffer(HostMemory(np.zeros(size, np.uint8)), type)
 
 
 def _typed(buffer: Any) -> TypedBuffer:

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from tileshade.dsl import tracing
-from tileshade.dsl.numeric import NUMERIC, common_type, convert, converts_implicitly, describe, lift, select, type_of
+from tileshade.dsl.numeric import (
+    NUMERIC,
+    common_type,
+    convert,
+    converts_implicitly,
+    describe,
+    is_literal,
+    lift,
+    select,
+    type_of,
+)
 from tileshade.dsl.types import map_leaves
 from tileshade.errors import ShaderError
 from tileshade.ir.builder import Scope
 from tileshade.ir.nodes import JUMPS, Op, Resource, Variable
-from tileshade.ir.types import Type
+from tileshade.ir.types import INTEGERS, Type
 
 # An arm of at most this many pure operations is computed unconditionally, and its results selected.
 _FLATTEN_LIMIT = 24
@@ -60,6 +71,16 @@ def branch(condition: Op, before: Variables, *arms: Callable[[], tuple[Variables
     return None if variables is None else meeting.read(variables)
 
 
+def only_if(condition: Any, action: Callable[[], object]) -> None:
+    """Emits `action` under a condition."""
+
+    def arm() -> tuple[Variables, bool]:
+        action()
+        return {}, False
+
+    branch(lift(condition), {}, arm, lambda: ({}, False))
+
+
 def _is_cheap(scope: Scope) -> bool:
     block, builder = scope.block, tracing.builder()
     return len(block) <= _FLATTEN_LIMIT and all(
@@ -89,7 +110,9 @@ class _Meeting:
             else:
                 scopes = [edge.scope for edge, _ in arriving]
                 try:
-                    merged[name] = map_leaves(lambda *leaves, scopes=scopes: self._leaf(scopes, leaves), *values)
+                    merged[name] = map_leaves(
+                        lambda *leaves, name=name, scopes=scopes: self._leaf(name, scopes, leaves), *values
+                    )
                 except ShaderError as error:
                     merged[name] = Unset(error.message)
         return merged
@@ -97,7 +120,7 @@ class _Meeting:
     def read(self, merged: Variables) -> Variables:
         return {name: value if value is self._before.get(name) else _read(value) for name, value in merged.items()}
 
-    def _leaf(self, scopes: list[Scope], leaves: Sequence[Any]) -> Any:
+    def _leaf(self, name: str, scopes: list[Scope], leaves: Sequence[Any]) -> Any:
         builder, first = tracing.builder(), leaves[0]
         visible = all(builder.is_visible(leaf) for leaf in leaves if isinstance(leaf, Op))
         if visible and all(_same(leaf, first) for leaf in leaves):
@@ -105,7 +128,7 @@ class _Meeting:
         type = _meeting_type(leaves)
         if visible and self._condition and len(leaves) == 2:
             return select(self._condition, convert(first, type), convert(leaves[1], type))
-        variable = Variable(type)
+        variable = Variable(type, label=name.lstrip("$"))
         for scope, leaf in zip(scopes, leaves, strict=True):
             # The block is finished, so the builder, which would share later operations, is bypassed.
             value = leaf if isinstance(leaf, Op) else lift(convert(leaf, type))
@@ -124,7 +147,9 @@ def _same(a: Any, b: Any) -> bool:
 def _meeting_type(leaves: Sequence[Any]) -> Type:
     if all(isinstance(leaf, NUMERIC) for leaf in leaves) and len({type_of(leaf).size for leaf in leaves}) == 1:
         type = common_type(leaves)
-        if all(converts_implicitly(type_of(leaf), type) for leaf in leaves):
+        kinds = {type_of(leaf).kind for leaf in leaves if not is_literal(leaf)}
+        # Python keeps the type of the path taken, and would then wrap or divide differently.
+        if not set(INTEGERS) <= kinds and all(converts_implicitly(type_of(leaf), type) for leaf in leaves):
             return type
     names = list(dict.fromkeys(map(describe, leaves)))
     if len(names) == 1:
@@ -153,7 +178,7 @@ class Loop:
         builder = tracing.builder()
         for name in self.before:
             if name in changed and not isinstance(self.before[name], Unset):
-                self.carried[name] = map_leaves(self._carry, self.before[name])
+                self.carried[name] = map_leaves(partial(self._carry, name), self.before[name])
         with builder.nested(is_loop=True) as scope:
             self.at_top = {name: _read(value) for name, value in self.carried.items()}
             body(self.before | self.at_top)
@@ -162,7 +187,7 @@ class Loop:
         if scope.block[-1].name == "continue":
             scope.block.pop()
         meeting = _Meeting(self.before)
-        merged = meeting.merge(self.exits) | self.carried
+        merged = dict.fromkeys(changed, _PARTLY_SET) | meeting.merge(self.exits) | self.carried
         builder.emit("loop", None, blocks=[scope.block])
         return meeting.read(merged)
 
@@ -182,10 +207,10 @@ class Loop:
         builder.emit(kind, None)
 
     @staticmethod
-    def _carry(leaf: Any) -> Any:
+    def _carry(name: str, leaf: Any) -> Any:
         if not isinstance(leaf, NUMERIC):
             return leaf
-        variable = Variable(type_of(leaf))
+        variable = Variable(type_of(leaf), label=name)
         tracing.builder().emit("set", None, [lift(leaf)], variable)
         return variable
 

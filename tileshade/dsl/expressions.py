@@ -9,24 +9,39 @@ from functools import partial
 from typing import Any
 
 from tileshade.dsl import control, operations, tracing
+from tileshade.dsl.builtin_functions import INTRINSICS, meaning_of
 from tileshade.dsl.control import Unset, Variables
+from tileshade.dsl.lists import StoredList
 from tileshade.dsl.numeric import apply, describe, truth
 from tileshade.dsl.source import Source
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.nodes import Op
 
+# What each kind of node is called, and what to write in its place.
 _UNSUPPORTED = {
-    "AsyncFor": "`async`", "ClassDef": "a class definition", "Delete": "`del`", "Dict": "a dict",
-    "DictComp": "a dict", "FunctionDef": "a nested function", "Global": "`global`", "Import": "`import`",
-    "ImportFrom": "`import`", "JoinedStr": "an f-string", "Lambda": "`lambda`", "Match": "`match`",
-    "NamedExpr": "`:=`", "Nonlocal": "`nonlocal`", "Raise": "`raise`", "Set": "a set", "SetComp": "a set",
-    "Starred": "`*` here", "Try": "`try`", "Yield": "`yield`",
-}  # fmt: skip
+    "ClassDef": ("a class definition", "define a @dsl.struct outside the function"),
+    "Delete": ("`del`", "leave it out"),
+    "Dict": ("a dict", "use a @dsl.struct"),
+    "DictComp": ("a dict", "use a @dsl.struct"),
+    "FunctionDef": ("a nested function", "use a `lambda`, or a @dsl.function outside this one"),
+    "Global": ("`global`", "return the value, or write it to a buffer"),
+    "Import": ("`import`", "import at the top of the file"),
+    "ImportFrom": ("`import`", "import at the top of the file"),
+    "JoinedStr": ("an f-string", "only `print` takes one, and it acts only in Python"),
+    "NamedExpr": ("`:=`", "assign on a line of its own"),
+    "Nonlocal": ("`nonlocal`", "return the value, or write it to a buffer"),
+    "Raise": ("`raise`", "use `assert`, which acts only in Python"),
+    "Set": ("a set", "use a tuple"),
+    "SetComp": ("a set", "use a list"),
+    "Starred": ("`*` in an assignment", "use a slice"),
+    "Try": ("`try`", "test for the case with `if`"),
+    "Yield": ("`yield`", "return a list"),
+}
 
 
 def unsupported(node: ast.AST) -> ShaderError:
-    name = type(node).__name__
-    return ShaderError(f"{_UNSUPPORTED.get(name, name)} is not supported in shader code")
+    what, advice = _UNSUPPORTED.get(type(node).__name__, ("this", "write it with simpler statements"))
+    return ShaderError(f"{what} is not supported in shader code; {advice}")
 
 
 class Expressions:
@@ -45,6 +60,11 @@ class Expressions:
             if not error.spans:
                 error.spans.append(self.source.span(node))
             raise
+
+    def locate(self, node: ast.expr | ast.stmt) -> None:
+        """Credits the operations that follow to `node`. Those of library code go to the user's call."""
+        if not self.source.in_library:
+            tracing.builder().span = self.source.span(node)
 
     def condition(self, node: ast.expr) -> Any:
         """A Python bool where the answer is known at compile time, or else a bool on the device."""
@@ -75,20 +95,25 @@ class Expressions:
     def _Constant(self, node: ast.Constant) -> Any:
         return node.value
 
+    def place(self, node: ast.expr) -> Any:
+        """As `value`, but a list in memory is left there, for a subscript to use."""
+        stored = self.variables.get(node.id) if isinstance(node, ast.Name) else None
+        return stored if isinstance(stored, StoredList) else self.value(node)
+
     def _Name(self, node: ast.Name) -> Any:
         name = node.id
         if name in self.variables:
             value = self.variables[name]
             if isinstance(value, Unset):
                 raise ShaderError(f"{name!r} cannot be read here: {value.reason}")
-            return value
+            return value.to_list() if isinstance(value, StoredList) else value
         if name in self.source.locals:
             raise ShaderError(f"{name!r} is read before it is assigned")
         if name in self._namespace:
             return self._namespace[name]
         if hasattr(builtins, name):
             return getattr(builtins, name)
-        if name in operations.INTRINSICS:
+        if name in INTRINSICS:
             raise ShaderError(f"{name!r} is not defined; add `from tileshade.dsl import {name}`")
         raise ShaderError(f"{name!r} is not defined{suggestion(name, self.source.known_names)}")
 
@@ -96,7 +121,8 @@ class Expressions:
         return operations.attribute(self.value(node.value), node.attr)
 
     def _Subscript(self, node: ast.Subscript) -> Any:
-        return operations.subscript(self.value(node.value), self.value(node.slice))
+        base = self.value(node.value) if isinstance(node.slice, ast.Slice) else self.place(node.value)
+        return operations.subscript(base, self.value(node.slice))
 
     def _Slice(self, node: ast.Slice) -> slice:
         bounds = [bound and self.value(bound) for bound in (node.lower, node.upper, node.step)]
@@ -171,7 +197,7 @@ class Expressions:
         callee = self.value(node.func)
         if callee in (print, breakpoint):  # they act only in Python
             return None
-        function = operations.meaning_of(callee)
+        function = meaning_of(callee)
         if function is None:
             if not callable(callee):
                 raise ShaderError(f"{describe(callee)} cannot be called")
@@ -180,16 +206,27 @@ class Expressions:
             raise ShaderError("`**` arguments are not supported in shader code")
         args = self._spread(node.args)
         kwargs = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
-        builder, span = tracing.builder(), self.source.span(node)
-        if not span.in_library:
-            builder.span = span
+        self.locate(node)
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         except ShaderError as error:
-            error.spans.append(span)
+            error.spans.append(self.source.span(node))
             raise
         except (TypeError, ValueError) as error:  # such as the wrong number of arguments for a built-in
             raise ShaderError(f"`{ast.unparse(node.func)}` cannot take these arguments: {error}") from error
+        self.locate(node)
+        return result
+
+    def _Lambda(self, node: ast.Lambda) -> Callable[..., Any]:
+        names = [argument.arg for argument in node.args.args]
+        if ast.unparse(node.args) != ", ".join(names):
+            raise ShaderError("a `lambda` in shader code takes only plain parameters")
+
+        @tracing.builtin
+        def call(*args: Any) -> Any:
+            return Expressions(self.source, self.variables | dict(zip(names, args, strict=True))).value(node.body)
+
+        return call
 
 
 def _choose(condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:

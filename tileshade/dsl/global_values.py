@@ -2,36 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Generic, TypeVar, cast
+from dataclasses import replace
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from tileshade.dsl import tracing
-from tileshade.dsl.buffers import Buffer, DeviceMemory, TypedBuffer
-from tileshade.dsl.layout import layout, round_up
-from tileshade.dsl.numeric import convert
-from tileshade.dsl.textures import Texture2D
+from tileshade.dsl.layout import assemble, full_width, leaves
+from tileshade.dsl.numeric import components
+from tileshade.dsl.textures import Texture
 from tileshade.dsl.types import DslType, HandleType, coerce, coerce_named, read_annotation
 from tileshade.errors import ShaderError
-from tileshade.ir.nodes import Resource
-from tileshade.ir.types import UINT, UINT4
+from tileshade.ir.nodes import Member, Resource
+from tileshade.ir.types import UINT
 
 T = TypeVar("T")
 
 _UNBOUND: Any = object()
 
 
+def block(name: str, kind: Literal["uniform", "push"], members: Sequence[Member], source: Hashable = None) -> list[Any]:
+    """The scalars of a block that the host fills."""
+    stored = tuple(replace(m, type=m.type.with_kind("uint")) if m.type.kind == "bool" else m for m in members)
+    size = max((member.offset + 4 * member.type.size for member in stored), default=0)
+    resource, b = Resource(name, kind, source, size, stored), tracing.builder()
+    return components([b.emit("member", member.type, [b.const(UINT, i)], resource) for i, member in enumerate(stored)])
+
+
 def declare(name: str, type: DslType, source: Hashable) -> Any:
-    """A value that the host supplies: a buffer, a texture, or else the contents of a uniform block."""
+    """A value that the host supplies: a buffer, a texture, an image, or else the contents of a uniform block."""
     if not isinstance(type, HandleType):
-        resource = Resource(name, "uniform", source, round_up(layout(type).size, 4))
-        return TypedBuffer(DeviceMemory(resource), UINT4).load(convert(0, UINT), type)
-    if issubclass(type.kind, Buffer):
-        if type.element is None:
-            raise ShaderError(f"{name!r} needs the type of its elements, as in Buffer[float]")
-        return TypedBuffer(DeviceMemory(Resource(name, "buffer", source)), type.element)
-    return coerce(Texture2D(Resource(name, "texture", source)), type)
+        members = [Member(member or name, leaf, offset) for member, leaf, offset in leaves(full_width(type))]
+        return assemble(type, iter(block(name, "uniform", members, source)))
+    if type.element is None and not issubclass(type.kind, Texture):
+        raise ShaderError(f"{name!r} needs the type of its elements, as in {type.kind.__name__}[float]")
+    return type.kind.declare_(name, type.element, source)
 
 
 class Global(Generic[T]):

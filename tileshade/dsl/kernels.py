@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from tileshade.dsl import control, tracing
-from tileshade.dsl.buffers import DeviceMemory
+from tileshade.dsl.buffers import Buffer, TypedBuffer
 from tileshade.dsl.functions import Function, Parameter
-from tileshade.dsl.global_values import declare
-from tileshade.dsl.layout import assemble, from_word, scalar_kinds
-from tileshade.dsl.numeric import apply, components, construct, convert
+from tileshade.dsl.global_values import block, declare
+from tileshade.dsl.layout import assemble, full_width, layout, leaves
+from tileshade.dsl.numeric import apply, components, construct
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.statements import trace
+from tileshade.dsl.storage_images import Image2D
 from tileshade.dsl.structs import is_struct
 from tileshade.dsl.types import DslType, HandleType
-from tileshade.errors import ShaderError
+from tileshade.errors import Error, ShaderError
 from tileshade.ir.half import HalfMode
-from tileshade.ir.nodes import Module, Port, Resource, walk
+from tileshade.ir.nodes import Member, Module, Port, walk
 from tileshade.ir.passes import finish
 from tileshade.ir.types import INTEGERS, UINT, UINT3, Type
 
-# Push constants hold the first thread's id and the thread count, then the arguments that are plain values.
-GRID_WORDS = 6
-PUSH_WORDS = 32  # the least that Vulkan guarantees
+PUSH_BYTES = 128  # the least that Vulkan guarantees
+MOST_ARGUMENT_WORDS = PUSH_BYTES // 4 - 6  # the grid can take six
 
 Place = tuple[str, ...]  # a parameter's name, then the fields that lead into it
 
@@ -39,6 +40,16 @@ class Slot:
     @property
     def name(self) -> str:
         return ".".join(self.place)
+
+    @property
+    def counts_halves(self) -> bool:
+        """Whether it is a buffer that can end in the middle of a word."""
+        type = self.type
+        return (
+            isinstance(type, HandleType)
+            and type.kind is Buffer
+            and bool(type.element and layout(type.element).stride % 4)
+        )
 
 
 def _holds_handles(candidate: DslType) -> bool:
@@ -59,6 +70,7 @@ def host_parameters(kernel: Function) -> list[Parameter]:
     return [parameter for parameter in kernel.parameters if not parameter.annotation.semantic]
 
 
+@lru_cache(256)
 def slots(kernel: Function) -> list[Slot]:
     found: list[Slot] = []
     for parameter in host_parameters(kernel):
@@ -69,68 +81,124 @@ def slots(kernel: Function) -> list[Slot]:
     return found
 
 
-def compile_kernel(
-    kernel: Function,
-    statics: Mapping[str, Any],
-    half: HalfMode,
-    aliases: Mapping[Slot, Slot] | None = None,
-    after_loops: Callable[[], None] | None = None,
-) -> Module:
-    """`aliases` maps each slot to an earlier one that holds the same buffer. `after_loops` ends a kernel that loops."""
-    kernel_slots = slots(kernel)
-    words = GRID_WORDS + sum(len(scalar_kinds(s.type)) for s in kernel_slots if not isinstance(s.type, HandleType))
-    if words > PUSH_WORDS:
-        limit = PUSH_WORDS - GRID_WORDS
-        raise ShaderError(f"a kernel takes at most {limit} numbers as arguments; put more in a buffer", kernel.span)
-    push = DeviceMemory(Resource("arguments", "push", words=words))
+@dataclass(frozen=True)
+class Variant:
+    """Everything besides its source that decides what a kernel compiles to. Slots are given by index."""
+
+    statics: tuple[tuple[str, Any, str], ...] = ()  # name, value and repr: 1, 1.0 and True are equal but differ
+    half: HalfMode = "float"
+    half_storage: bool = True
+    aliases: tuple[tuple[int, int], ...] = ()  # a slot, and an earlier one that holds the same buffer or image
+    formats: tuple[tuple[int, str], ...] = ()  # of images
+    is_offset: bool = False  # the dispatch is one piece of a larger grid
+    is_trimmed: bool = False  # the last workgroups have invocations past the thread count
+    after_loops: Callable[[], None] | None = None  # it ends a kernel that loops
+
+
+def static_entry(name: str, value: Any) -> tuple[str, Any, str]:
+    return name, value, repr(value) if isinstance(value, int | float | tuple) else ""
+
+
+def _push_members(kernel: Function, variant: Variant) -> list[Member]:
+    """A word for each scalar: the grid where it is needed, then plain arguments and lengths in halves."""
+    grid = ["first_thread"] * variant.is_offset + ["thread_count"] * variant.is_trimmed
+    names = [(f"{name}_{axis}", UINT) for name in grid for axis in "xyz"]
+    for slot in slots(kernel):
+        if slot.counts_halves:
+            names.append((f"{slot.name}_half_count", UINT))
+        elif not isinstance(slot.type, HandleType):
+            for name, type, _ in leaves(full_width(slot.type), slot.name):
+                names += [(name if type.size == 1 else f"{name}_{axis}", type.scalar) for axis in "xyzw"[: type.size]]
+    if len(names) - 3 * len(grid) > MOST_ARGUMENT_WORDS:
+        message = f"a kernel takes at most {MOST_ARGUMENT_WORDS} numbers as arguments; put more in a buffer or a global"
+        raise ShaderError(message, kernel.span)
+    return [Member(name, type, 4 * index) for index, (name, type) in enumerate(names)]
+
+
+def _slot_values(kernel: Function, variant: Variant, pushed: Iterator[Any]) -> dict[Place, Any]:
+    aliases, formats = dict(variant.aliases), dict(variant.formats)
+    values: list[Any] = []
+    for index, slot in enumerate(slots(kernel)):
+        if not isinstance(slot.type, HandleType):
+            values.append(assemble(slot.type, pushed))
+        elif index in aliases:
+            same = values[aliases[index]]
+            values.append(TypedBuffer(same.memory, slot.type.element) if isinstance(same, TypedBuffer) else same)
+        elif index in formats:
+            values.append(Image2D.declare_(slot.name, slot.type.element, index, formats[index]))
+        else:
+            values.append(declare(slot.name, slot.type, index))
+        if slot.counts_halves:
+            values[-1].memory.half_count = next(pushed)
+    return {slot.place: value for slot, value in zip(slots(kernel), values, strict=True)}
+
+
+def compile_kernel(kernel: Function, variant: Variant) -> Module:
+    """A resource's `source` is the index of its slot, or a `Global`."""
+    statics = {name: value for name, value, _ in variant.statics}
 
     def entry() -> None:
-        pushed = (push.load(convert(address, UINT), 1) for address in range(words))
-        first, count = assemble(UINT3, pushed), assemble(UINT3, pushed)
-        thread = apply("add", _built_in("GlobalInvocationId"), first)
-        values: dict[Place, Any] = {}
-        for slot in kernel_slots:
-            if not isinstance(slot.type, HandleType):
-                values[slot.place] = assemble(slot.type, (from_word(next(pushed), k) for k in scalar_kinds(slot.type)))
-            elif aliases and slot in aliases:
-                values[slot.place] = values[aliases[slot].place].viewed_as(slot.type.element)
-            else:
-                values[slot.place] = declare(slot.name, slot.type, slot)
-        arguments = {p.name: _argument(p, thread, statics, values) for p in kernel.parameters}
+        pushed = iter(block("arguments", "push", _push_members(kernel, variant)))
+        first = assemble(UINT3, pushed) if variant.is_offset else 0
+        count = assemble(UINT3, pushed) if variant.is_trimmed else None
+        ids = {
+            Semantic.SV_DISPATCH_THREAD_ID: apply("add", _built_in("GlobalInvocationId"), first),
+            Semantic.SV_GROUP_ID: apply("add", _built_in("WorkgroupId"), _group_of(first, kernel.workgroup)),
+            Semantic.SV_GROUP_THREAD_ID: _built_in("LocalInvocationId"),
+            Semantic.SV_GROUP_INDEX: _built_in("LocalInvocationIndex", UINT),
+        }
+        values = _slot_values(kernel, variant, pushed)
+        arguments = {p.name: _argument(p, ids, statics, values) for p in kernel.parameters}
 
-        def run() -> tuple[control.Variables, bool]:
+        def run() -> None:
             if kernel(**arguments) is not None:
                 raise ShaderError("a kernel returns nothing; write its results to a buffer", kernel.span)
-            if after_loops and any(op.name == "loop" for op in walk(tracing.builder().scope.block)):
-                after_loops()
-            return {}, False
+            names = {op.name for op in walk(tracing.builder().scope.block)}
+            if variant.is_trimmed and "barrier" in names:
+                raise Error(whole_groups_message(kernel.__name__, kernel.workgroup))
+            if variant.after_loops and "loop" in names:
+                variant.after_loops()
 
-        control.branch(apply("all", apply("less", thread, count)), {}, run, lambda: ({}, False))
+        if count is None:
+            run()
+        else:
+            control.only_if(apply("all", apply("less", ids[Semantic.SV_DISPATCH_THREAD_ID], count)), run)
 
-    return finish(Module(kernel.__name__, "kernel", trace(entry), kernel.workgroup), half)
+    return finish(Module(kernel.__name__, "kernel", trace(entry), kernel.workgroup), variant.half, variant.half_storage)
 
 
-def _built_in(name: str) -> Any:
-    return tracing.builder().emit("input", UINT3, attr=Port(name, name))
+def whole_groups_message(name: str, workgroup: tuple[int, int, int]) -> str:
+    return (
+        f"kernel {name!r} has a barrier, so it runs only as whole workgroups of {'x'.join(map(str, workgroup))}; "
+        "give groups=, or a multiple as threads="
+    )
 
 
-def _argument(parameter: Parameter, thread: Any, statics: Mapping[str, Any], values: Mapping[Place, Any]) -> Any:
-    annotation = parameter.annotation
+def _built_in(name: str, type: Type = UINT3) -> Any:
+    return tracing.builder().emit("input", type, attr=Port(name, name))
+
+
+def _group_of(thread: Any, workgroup: tuple[int, int, int]) -> Any:
+    return apply("floor_divide", thread, construct(UINT3, workgroup))
+
+
+def _argument(
+    parameter: Parameter, ids: Mapping[Semantic, Any], statics: Mapping[str, Any], values: Mapping[Place, Any]
+) -> Any:
+    annotation, type = parameter.annotation, parameter.annotation.type
     if annotation.static:
         if parameter.name not in statics:
             raise ShaderError(f"the compile-time argument {parameter.name!r} needs a value", parameter.span)
         return statics[parameter.name]
     if annotation.semantic is None:
-        return _gather((parameter.name,), annotation.type, values)
-    ids = {Semantic.SV_DISPATCH_THREAD_ID: thread, Semantic.SV_GROUP_THREAD_ID: _built_in("LocalInvocationId")}
-    type = annotation.type
+        return _gather((parameter.name,), type, values)
     if annotation.semantic not in ids:
-        raise ShaderError(
-            f"a kernel has no {annotation.semantic}; it has {' and '.join(map(str, ids))}", parameter.span
-        )
-    if not isinstance(type, Type) or type.kind not in INTEGERS or type.size > 3:
-        raise ShaderError(f"{annotation.semantic} is one to three ints or uints", parameter.span)
-    return construct(type, *components(ids[annotation.semantic])[: type.size])
+        raise ShaderError(f"a kernel has no {annotation.semantic}; it has {', '.join(map(str, ids))}", parameter.span)
+    axes = components(ids[annotation.semantic])
+    if not isinstance(type, Type) or type.kind not in INTEGERS or type.size > len(axes):
+        wanted = "an int or a uint" + ", or a vector of up to three" * (len(axes) > 1)
+        raise ShaderError(f"{annotation.semantic} is {wanted}", parameter.span)
+    return construct(type, *axes[: type.size])
 
 
 def _gather(place: Place, type: Any, values: Mapping[Place, Any]) -> Any:

@@ -35,7 +35,8 @@ class Link:
 
 def link(vertex: Stage, fragment: Stage, keywords: Mapping[str, Any], constant_attributes: Mapping[Key, Any]) -> Link:
     module = vertex.module(keywords, constant_attributes)
-    outputs = dict(zip((s.key for s in vertex.outputs), (op for op in module.body if op.name == "output"), strict=True))
+    keys = {str(signal.key): signal.key for signal in vertex.outputs}
+    outputs = {keys[op.attr.name]: op for op in module.body if op.name == "output"}
     values = {key: op.args[0] for key, op in outputs.items() if key not in FRAGMENT_BUILT_INS}
     constant = {key: value.attr for key, value in values.items() if value.name == "const"}
     used = fragment.used_inputs(fragment.module(keywords, constant))

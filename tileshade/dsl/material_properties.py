@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ from typing import Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transf
 import numpy as np
 
 from tileshade.dsl.global_values import Global
-from tileshade.dsl.layout import assemble, layout
+from tileshade.dsl.layout import assemble, full_width, layout
 from tileshade.dsl.structs import Struct, from_class, struct_class
-from tileshade.dsl.textures import STOCK_IMAGES, ImageSource, Texture2D
-from tileshade.dsl.types import Annotation, DslType, HandleType, full_width
+from tileshade.dsl.textures import STOCK_IMAGES, ImageSource, Texture
+from tileshade.dsl.types import Annotation, DslType, HandleType
 from tileshade.errors import ShaderError, one_of
 from tileshade.images.color import Linear, linear_rgba
 from tileshade.images.sampled import SampledImage
@@ -64,20 +65,20 @@ class Properties(Struct):
 
     properties_: ClassVar[dict[str, Property]]
     constants_: ClassVar[type[Struct]]  # the fields that lie in a material's block of memory
-    textures_: ClassVar[dict[str, Global[Texture2D]]]
+    textures_: ClassVar[dict[str, Global[Any]]]
 
     @classmethod
     def field_value_(cls, field: str, value: Any) -> Any:
         declared = cls.properties_[field]
         if declared.kind == "color" and isinstance(value, tuple | list | np.ndarray | Linear):
             value = linear_rgba(value, f"{cls.__name__}.{field}")[: cls.color_size_(field)]
-        elif declared.kind == "texture" and not isinstance(value, Texture2D):
-            value = Texture2D(declared.image(value))
+        elif declared.kind == "texture" and not isinstance(value, Texture):
+            value = declared.image(value)
         return super().field_value_(field, value)
 
     @classmethod
     def color_size_(cls, field: str) -> int:
-        return layout(cls.fields_[field].type).size
+        return len(layout(cls.fields_[field].type).scalars)
 
     @classmethod
     def on_device_(cls, constants: Struct, keywords: Mapping[str, Any]) -> Self:
@@ -91,13 +92,13 @@ class Properties(Struct):
 
 
 def _declaration(owner: str, name: str, type: DslType, default: Any) -> Property:
-    is_texture = isinstance(type, HandleType) and issubclass(type.kind, Texture2D)
+    is_texture = isinstance(type, HandleType) and issubclass(type.kind, Texture)
     if default is None:
-        default = texture() if is_texture else assemble(type, iter([0] * layout(type).size))
+        default = texture() if is_texture else assemble(type, itertools.repeat(0))
     declared = default if isinstance(default, Property) else Property("value", default)
     numeric = type if isinstance(type, Type) else None
     wanted = {
-        "texture": (is_texture, "Texture2D"),
+        "texture": (is_texture, "a texture"),
         "color": (numeric and numeric.kind in FLOATS and numeric.size >= 3, "half3, half4, float3 or float4"),
         "keyword": (numeric and numeric.kind not in FLOATS and numeric.size == 1, "bool or int"),
         "value": (not isinstance(type, HandleType), "a number, a vector, a matrix or a struct"),

@@ -81,7 +81,7 @@ def _from_rows(rows: Any) -> Matrix:
 def _as_matrix(value: Any) -> Matrix:
     if isinstance(value, Matrix):
         return value
-    if isinstance(value, np.ndarray | tuple | list) and value is not None and len(value):
+    if isinstance(value, np.ndarray | tuple | list) and len(value):
         key: tuple[Kind, int, int] = ("float", len(value), len(components(value[0])))
         if key in MATRICES:
             return MATRICES[key](value)
@@ -129,6 +129,18 @@ def determinant(matrix: Any) -> Any:
     if len(matrix) != matrix.row_type.size:
         raise ShaderError(f"{describe(matrix)} is not square, so it has no determinant")
     return _expand([components(row) for row in matrix])
+
+
+@builtin
+def inverse(matrix: Any) -> Matrix:
+    """By cofactors. A singular matrix gives infinities or NaN."""
+    scale, rows = apply("divide", 1, determinant(matrix)), [components(row) for row in _as_matrix(matrix)]
+
+    def cofactor(i: int, j: int) -> Any:
+        minor = _expand([row[:j] + row[j + 1 :] for row in rows[:i] + rows[i + 1 :]])
+        return apply("multiply", apply("negate", minor) if (i + j) % 2 else minor, scale)
+
+    return type(_as_matrix(matrix))([[cofactor(i, j) for i in range(len(rows))] for j in range(len(rows))])
 
 
 def _expand(rows: list[list[Any]]) -> Any:

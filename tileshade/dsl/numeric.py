@@ -114,6 +114,8 @@ def type_of(value: Any) -> Type:
 
 def describe(value: Any) -> str:
     """A value's type, as the user would write it."""
+    if isinstance(value, tuple | list):
+        return f"a {type(value).__name__} of {len(value)}"
     return repr(type_of(value)) if isinstance(value, NUMERIC) else "None" if value is None else type(value).__name__
 
 
@@ -172,6 +174,8 @@ def coerce_numeric(value: Any, type: Type) -> Any:
 def components(value: Any) -> list[Any]:
     if isinstance(value, Op) and value.type.size > 1:
         return [tracing.builder().emit("extract", value.type.scalar, [value], i) for i in range(value.type.size)]
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return [value[()]]
     if isinstance(value, Vector | tuple | list | np.ndarray):
         return [scalar for part in value for scalar in components(part)]
     type_of(value)
@@ -193,7 +197,8 @@ def construct(type: Type, *parts: Any) -> Any:
 
 
 def _from_sequence(value: Any) -> Any:
-    if isinstance(value, tuple | list | np.ndarray) and np.ndim(value) == 1 and 2 <= len(value) <= 4:
+    is_flat = isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    if is_flat and 2 <= len(value) <= 4 and all(isinstance(v, NUMERIC) and type_of(v).size == 1 for v in value):
         return construct(vector(common_type(list(value)).kind, len(value)), *value)
     return value
 
@@ -229,7 +234,7 @@ def apply(name: str, *operands: Any) -> Any:
     type = common_type(values)
     if name.startswith("shift") and not is_literal(values[0]) and type.kind in INTEGERS:
         type = type.with_kind(type_of(values[0]).kind)
-    promotions: tuple[Kind, ...] = (type.kind,) if type.kind in FLOATS else (type.kind, "int", "float")
+    promotions: tuple[Kind, ...] = (type.kind, "float") if type.kind in FLOATS else (type.kind, "int", "uint", "float")
     kind = next((kind for kind in promotions if kind in row.spirv), None)
     if kind is None or type.size not in row.sizes:
         raise ShaderError(f"`{row.operator or name}` does not take {' and '.join(map(describe, values))}")

@@ -10,9 +10,12 @@ import ast
 import copy
 import itertools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from tileshade.dsl import operations
+from tileshade.dsl.builtin_functions import meaning_of
+from tileshade.dsl.numeric import NUMERIC, common_type, convert, is_literal
 from tileshade.dsl.source import Source, root_of
 from tileshade.dsl.types import DslType, coerce, rebind
 from tileshade.errors import ShaderError
@@ -45,8 +48,16 @@ class _Frame:
             raise ShaderError(operations.READ_ONLY)
 
     @staticmethod
+    def like(value: Any, other: Callable[[], Any]) -> Any:
+        """One arm of a conditional expression, in the type that it shares with the other."""
+        with suppress(ShaderError, NameError):
+            if isinstance(value, NUMERIC) and not (is_literal(value) and is_literal(other())):
+                return convert(value, common_type([value, other()]))
+        return value
+
+    @staticmethod
     def callee(function: Any) -> Any:
-        return operations.meaning_of(function) or function
+        return meaning_of(function) or function
 
 
 def _load(name: str) -> ast.expr:
@@ -94,6 +105,24 @@ class _Rewriter(ast.NodeTransformer):
             tests.append(_operate(operator, left, right))
             left = _load(name)
         return ast.BoolOp(ast.And(), tests) if len(tests) > 1 else tests[0]
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
+        """The arm that is not taken lends its type, if looking at it can have no effect."""
+        is_plain = [
+            not any(isinstance(n, ast.Call | ast.Subscript | ast.IfExp) for n in ast.walk(arm))
+            for arm in (node.body, node.orelse)
+        ]
+        others = [
+            self.visit(copy.deepcopy(arm)) if plain else None
+            for arm, plain in zip((node.body, node.orelse), is_plain, strict=True)
+        ]
+        arms = [self.visit(arm) for arm in (node.body, node.orelse)]
+        nothing = ast.arguments([], [], None, [], [], None, [])
+        then, otherwise = (
+            _call("like", arm, ast.Lambda(nothing, other)) if other else arm
+            for arm, other in zip(arms, others[::-1], strict=True)
+        )
+        return ast.IfExp(self.visit(node.test), then, otherwise)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

@@ -20,7 +20,9 @@ class Semantic(Enum):
     SV_IS_FRONT_FACE = auto()
     SV_TARGET = auto()
     SV_DISPATCH_THREAD_ID = auto()
+    SV_GROUP_ID = auto()
     SV_GROUP_THREAD_ID = auto()
+    SV_GROUP_INDEX = auto()
 
     def __str__(self) -> str:
         return self.name

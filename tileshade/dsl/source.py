@@ -8,7 +8,7 @@ import copy
 import inspect
 import linecache
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from types import CodeType, FrameType, FunctionType
@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from tileshade.dsl.desugar import desugar
 from tileshade.dsl.numeric import Vector
 from tileshade.dsl.types import Aggregate, Annotation, read_annotation
 from tileshade.errors import ShaderError, Span
@@ -40,12 +41,14 @@ def _defining_locals(code: CodeType) -> dict[str, Any]:
     return dict(frame.f_locals) if frame and frame.f_code.co_flags & inspect.CO_OPTIMIZED else {}
 
 
-def assigned_names(nodes: list[ast.stmt]) -> set[str]:
+def assigned_names(nodes: Sequence[ast.AST]) -> set[str]:
     """The variables that statements assign to, in whole or in part."""
-    targets = (node for statement in nodes for node in ast.walk(statement))
-    stores = (node for node in targets if isinstance(node, ast.Name | ast.Attribute | ast.Subscript))
-    roots = (root_of(node) for node in stores if isinstance(node.ctx, ast.Store))
-    return {root.id for root in roots if isinstance(root, ast.Name)}
+    return {root.id for root in map(root_of, _targets(nodes)) if isinstance(root, ast.Name)}
+
+
+def _targets(nodes: Sequence[ast.AST]) -> Iterator[ast.expr]:
+    places = (n for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute | ast.Subscript))
+    return (place for place in places if isinstance(place.ctx, ast.Store))
 
 
 def root_of(target: ast.expr) -> ast.expr:
@@ -57,6 +60,7 @@ class Source:
     def __init__(self, function: FunctionType) -> None:
         code = function.__code__
         self.file = code.co_filename
+        self.in_library = Span(self.file, 0, 0, 0, "").in_library
         self.locals = frozenset(code.co_varnames + code.co_cellvars)
         self._function = function
         linecache.checkcache(self.file)
@@ -67,7 +71,7 @@ class Source:
                 f"cannot read the source of {code.co_name!r} from {self.file}. Shaders are compiled from their "
                 "source, so define it with `def` in a file or a notebook cell"
             )
-        self.tree = tree
+        self.tree = desugar(tree, self.span)
         self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         self._captured = self._look_up(_defining_locals(code))
 
@@ -90,6 +94,15 @@ class Source:
         return self._captured
 
     @cached_property
+    def partly_assigned(self) -> set[str]:
+        """The variables that have an element or a field assigned somewhere."""
+        return assigned_names([target for target in _targets([self.tree]) if not isinstance(target, ast.Name)])
+
+    @property
+    def text(self) -> str:
+        return "".join(self._lines[self._function.__code__.co_firstlineno - 1 : self.tree.end_lineno])
+
+    @cached_property
     def known_names(self) -> list[str]:
         return [*self._function.__globals__, *self.locals, *dir(builtins)]
 
@@ -105,13 +118,13 @@ class Source:
                 raise ShaderError(str(error)) from None
         return read_annotation(value)
 
-    def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
+    def span(self, node: ast.expr | ast.stmt | ast.arg | ast.pattern) -> Span:
         text = self._lines[node.lineno - 1]
         end = node.end_col_offset if node.end_lineno == node.lineno else None
         return Span(self.file, node.lineno, node.col_offset, end or len(text.encode()), text)
 
     @contextmanager
-    def located(self, node: ast.expr | ast.stmt | ast.arg) -> Iterator[None]:
+    def located(self, node: ast.expr | ast.stmt | ast.arg | ast.pattern) -> Iterator[None]:
         """Places any shader error that has no place yet."""
         try:
             yield

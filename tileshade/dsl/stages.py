@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +10,13 @@ from typing import Any
 from tileshade.dsl import tracing
 from tileshade.dsl.functions import Function
 from tileshade.dsl.global_values import Global
+from tileshade.dsl.layout import assemble, leaves, part_types, scalars
 from tileshade.dsl.material_properties import Properties
-from tileshade.dsl.numeric import apply, components, construct, convert, lift
+from tileshade.dsl.numeric import apply, components, construct, convert, lift, type_of
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.statements import trace
 from tileshade.dsl.structs import is_struct
-from tileshade.dsl.types import Annotation
+from tileshade.dsl.types import Annotation, DslType, HandleType, TupleType
 from tileshade.errors import ShaderError, Span
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.nodes import Module, Op, Port, walk
@@ -37,13 +39,20 @@ class Signal:
 
 def _signals(name: str, annotation: Annotation, span: Span, prefix: str = "") -> Iterator[Signal]:
     """A struct's fields are named without the parameter that holds it, so that both stages agree."""
-    if is_struct(annotation.type):
-        for field, inner in annotation.type.fields_.items():
+    type = annotation.type
+    if isinstance(type, Type):
+        yield Signal(annotation.semantic or name, type, span)
+    elif is_struct(type):
+        for field, inner in type.fields_.items():
             yield from _signals(prefix + field, inner, span, f"{prefix}{field}.")
-    elif isinstance(annotation.type, Type):
-        yield Signal(annotation.semantic or name, annotation.type, span)
+    elif type is None or isinstance(type, HandleType | TupleType) or annotation.semantic:
+        message = (
+            f"{name or 'the result'} must be a scalar or a vector, or without a semantic, a matrix, list or struct"
+        )
+        raise ShaderError(message, span)
     else:
-        raise ShaderError(f"{name or 'the result'} must be a scalar, a vector or a struct of them", span)
+        for index, part in enumerate(part_types(type)):
+            yield from _signals(f"{name}[{index}]", Annotation(part), span, f"{name}[{index}].")
 
 
 class Stage:
@@ -97,39 +106,48 @@ class Stage:
         """Calls the function. `read` gives each input, with at least the components that it needs."""
         inputs = iter(self.inputs)
 
-        def argument(annotation: Annotation) -> Any:
-            if annotation.type is self.properties:
+        def argument(type: DslType) -> Any:
+            if type is self.properties:
                 return properties
-            if is_struct(annotation.type):
-                return annotation.type.of_([argument(field) for field in annotation.type.fields_.values()])
-            signal = next(inputs)
-            return construct(signal.type, *components(read(signal))[: signal.type.size])
+            signals = itertools.islice(inputs, len(list(leaves(type))))
+            return assemble(type, (c for signal in signals for c in components(read(signal))[: signal.type.size]))
 
-        def leaves(value: Any) -> list[Any]:
-            return [leaf for part in value.parts_ for leaf in leaves(part)] if is_struct(type(value)) else [value]
+        result = self.function(**{p.name: argument(p.annotation.type) for p in self.function.parameters})
+        values = iter(scalars(result))
+        return {signal.key: assemble(signal.type, values) for signal in self.outputs}
 
-        result = self.function(**{p.name: argument(p.annotation) for p in self.function.parameters})
-        return dict(zip((signal.key for signal in self.outputs), leaves(result), strict=True))
+    def module(
+        self, keywords: Mapping[str, Any], known: Mapping[Key, Any] | None = None, varyings: list[Signal] | None = None
+    ) -> Module:
+        """The stage on its own, for a graphics pipeline.
 
-    def module(self, keywords: Mapping[str, Any], known: Mapping[Key, Any] | None = None) -> Module:
-        """The stage on its own, for a graphics pipeline. `known` has the inputs that are constant."""
+        `known` has the inputs that are constant. `varyings` gives the locations, which by default follow the
+        stage's own order, and a vertex module then writes no others.
+        """
         is_vertex = self.function.role == "vertex"
+        own = self.outputs if is_vertex else self.inputs
+        locations = _locations(own if varyings is None else varyings)
+        slots: dict[Key, str | int] = (
+            {Semantic.SV_POSITION: "Position", **locations} if is_vertex else {Semantic.SV_TARGET: 0}
+        )
 
         def read(signal: Signal) -> Any:
-            return known[signal.key] if known and signal.key in known else self._read_port(signal)
+            return known[signal.key] if known and signal.key in known else self._read_port(signal, locations)
 
         def entry() -> None:
             builder, cls = tracing.builder(), self.properties
             properties = cls.on_device_(Global(cls.__name__, cls.constants_).value, keywords) if cls else None
-            for signal, value in zip(self.outputs, self.call(read, properties).values(), strict=True):
-                slot = "Position" if signal.key is Semantic.SV_POSITION else _location(signal, self.outputs)
-                builder.emit("output", None, [lift(convert(value, stored(signal.type)))], Port(str(signal.key), slot))
+            for key, value in self.call(read, properties).items():
+                if key in slots:
+                    builder.emit(
+                        "output", None, [lift(convert(value, stored(type_of(value))))], Port(str(key), slots[key])
+                    )
 
         module = Module(self.function.__name__, "vertex" if is_vertex else "fragment", trace(entry))
         remove_dead_code(module)
         return module
 
-    def _read_port(self, signal: Signal) -> Any:
+    def _read_port(self, signal: Signal, locations: Mapping[Key, int]) -> Any:
         def read(type: Type, slot: str | int) -> Op:
             return tracing.builder().emit("input", type, attr=Port(str(signal.key), slot))
 
@@ -140,7 +158,7 @@ class Stage:
             return construct(FLOAT4, x, y, z, apply("divide", 1, inverse_w))
         if signal.key is Semantic.SV_IS_FRONT_FACE:
             return read(BOOL, "FrontFacing")
-        return read(stored(signal.type), _location(signal, self.inputs))
+        return read(stored(signal.type), locations.get(signal.key, -1))  # one that has no location is never used
 
     def used_inputs(self, module: Module) -> list[Signal]:
         """The inputs that a module of this stage reads: the widest for each key."""
@@ -154,5 +172,6 @@ def stored(type: Type) -> Type:
     return type.with_kind("float" if type.kind == "half" else "uint" if type.kind == "bool" else type.kind)
 
 
-def _location(signal: Signal, signals: list[Signal]) -> int:
-    return [s.key for s in signals if s.key not in FRAGMENT_BUILT_INS].index(signal.key)
+def _locations(signals: list[Signal]) -> dict[Key, int]:
+    keys = dict.fromkeys(signal.key for signal in signals if signal.key not in FRAGMENT_BUILT_INS)
+    return {key: location for location, key in enumerate(keys)}

@@ -16,8 +16,10 @@ from typing import Any
 
 from tileshade.dsl import control, operations, tracing
 from tileshade.dsl.control import IGNORED, Loop, Unset, Variables
+from tileshade.dsl.desugar import own_jumps
 from tileshade.dsl.expressions import Expressions, unsupported
 from tileshade.dsl.functions import Function
+from tileshade.dsl.lists import LONGEST_IN_REGISTERS, StoredList
 from tileshade.dsl.numeric import apply, convert, select, truth
 from tileshade.dsl.source import assigned_names, root_of
 from tileshade.dsl.types import coerce_named, rebind
@@ -36,7 +38,14 @@ def trace(entry: Callable[[], None]) -> Block:
         entry()
         return current.builder.scope.block
 
-    return contextvars.Context().run(run)  # a `Global` that the caller has bound must not be compiled in
+    try:
+        return contextvars.Context().run(run)  # a `Global` that the caller has bound must not be compiled in
+    except ShaderError as error:
+        raise error.with_traceback(None) from None  # it carries the user's lines, and the compiler's would bury them
+    except RecursionError:
+        raise ShaderError(
+            "this shader nests calls, branches or early returns too deeply; use a loop or a table"
+        ) from None
 
 
 def _inline(function: Function, arguments: Variables) -> Any:
@@ -51,18 +60,12 @@ def _inline(function: Function, arguments: Variables) -> Any:
         current.stack.pop()
 
 
-def _jumps_out(statements: Sequence[ast.AST]) -> bool:
-    """Whether there is a `break` or `continue` that belongs to the loop around these statements."""
-    return any(
-        isinstance(node, ast.Break | ast.Continue)
-        or (not isinstance(node, ast.For | ast.While) and _jumps_out(list(ast.iter_child_nodes(node))))
-        for node in statements
-    )
-
-
 class _Body(Expressions):
     def __init__(self, function: Function, arguments: Variables) -> None:
-        super().__init__(function.source, {**arguments, "$returned": False, "$result": IGNORED})
+        super().__init__(function.source, {"$returned": False, "$result": IGNORED})
+        self._stored: dict[tuple[str, int, str], StoredList] = {}
+        for name, value in arguments.items():
+            self._bind(name, value)
         self._function = function
         self._loops: list[Loop] = []
         self._jumped = False  # the current block has ended in a `break` or `continue`
@@ -127,19 +130,29 @@ class _Body(Expressions):
             method = getattr(self, f"_do_{type(node).__name__}", None)
             if method is None:
                 raise unsupported(node)
-            if isinstance(node, ast.For | ast.While) and node.orelse:
-                raise ShaderError("a loop's `else` is not supported in shader code")
+            self.locate(node)
             method(node)
+
+    def _bind(self, name: str, value: Any) -> None:
+        if isinstance(value, Op):
+            value.label = value.label or name
+        elif isinstance(value, list) and len(value) > LONGEST_IN_REGISTERS and name in self.source.partly_assigned:
+            types = StoredList.element_types(value)
+            stored = self._stored.setdefault((name, len(value), repr(types)), StoredList(name, types, len(value)))
+            for index, element in enumerate(value):
+                stored[index] = element
+            value = stored
+        self.variables[name] = value
 
     def _assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
-            self.variables[target.id] = rebind(self.variables.get(target.id), value)
+            self._bind(target.id, rebind(self.variables.get(target.id), value))
         else:
             self._assign_part(target, self.path(target), value)
 
     def _assign_part(self, target: ast.expr, path: operations.Path, value: Any) -> None:
         root = root_of(target)
-        old = self.value(root)
+        old = self.place(root)
         new = operations.assign(old, path, value)
         if isinstance(root, ast.Name) and root.id in self.variables:
             self.variables[root.id] = new
@@ -160,7 +173,7 @@ class _Body(Expressions):
 
     def _do_AugAssign(self, node: ast.AugAssign) -> None:
         path = self.path(node.target)
-        old = operations.follow(self.value(root_of(node.target)), path)
+        old = operations.follow(self.place(root_of(node.target)), path) if path else self.value(node.target)
         value = operations.operate(operations.OPERATOR_NAMES[type(node.op)], old, self.value(node.value))
         if path:
             self._assign_part(node.target, path, value)
@@ -210,14 +223,14 @@ class _Body(Expressions):
             return
         with self.source.located(node.iter):
             values = operations.elements(items)
-        if values and _jumps_out(node.body):
+        if values and any(own_jumps(node.body)):
             self._count(node, operations.Range(0, len(values), 1), lambda i: bind(operations.subscript(values, i)))
         else:
             steps: list[list[Step]] = [[partial(bind, value), *body] for value in values]
             self._run(list(itertools.chain(*steps)))
 
     def _count(self, node: ast.For, bounds: operations.Range, bind: Callable[[Any], None]) -> None:
-        counter = f"next of loop {len(self._loops)}"
+        counter = f"_next_{len(self._loops)}"
         self.variables[counter] = convert(bounds.start, bounds.type)
 
         def unfinished() -> Any:

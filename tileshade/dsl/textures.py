@@ -1,33 +1,39 @@
-"""`dsl.Texture2D`, and the derivatives that choose its mip levels."""
+"""Textures: filtered, read-only images of four shapes."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast, runtime_checkable
+from collections.abc import Hashable
+from functools import reduce
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
 
 from tileshade.dsl import tracing
-from tileshade.dsl.numeric import coerce_numeric, construct, convert, describe, lift, type_of
+from tileshade.dsl.numeric import apply, coerce_numeric, components, construct, convert, describe, lift, select, swizzle
 from tileshade.dsl.tracing import builtin
 from tileshade.dsl.types import DslType, Handle
 from tileshade.errors import ShaderError
-from tileshade.images.sampled import SampledImage
-from tileshade.ir.nodes import Op, Resource
-from tileshade.ir.types import FLOAT, FLOAT2, FLOAT4, FLOATS, INT, INT2, Type, vector
+from tileshade.images import filtering
+from tileshade.images.sampled import SampledImage, Shape
+from tileshade.ir.nodes import Resource
+from tileshade.ir.types import FLOAT, FLOAT2, FLOAT3, FLOAT4, HALF4, INT, Type
 
 if TYPE_CHECKING:
     import typing_extensions
 
-    from tileshade.dsl.vocabulary import float2, float4, int2
+    from tileshade.dsl.vocabulary import float2, float3, float4, int2, int3  # noqa: F401
 
     Texel = typing_extensions.TypeVar("Texel", default=float4)
 else:
     Texel = TypeVar("Texel")
-V = TypeVar("V")
+At = TypeVar("At")
+Step = TypeVar("Step")
+Size = TypeVar("Size")
+Sampled = TypeVar("Sampled")
 
-_HALF4 = vector("half", 4)
 _STOCK_COLORS = {"white": (1, 1, 1, 1), "black": (0, 0, 0, 1), "gray": (0.5, 0.5, 0.5, 1), "bump": (0.5, 0.5, 1, 1)}
 STOCK_IMAGES = {name: SampledImage(np.array([[rgba]], np.float32)) for name, rgba in _STOCK_COLORS.items()}
+SHAPE_NAMES = {"2d": "Texture2D", "cube": "TextureCube", "volume": "Texture3D", "layers": "Texture2DArray"}
 
 
 @runtime_checkable
@@ -37,22 +43,34 @@ class ImageSource(Protocol):
     def image(self, holds_color: bool, decode: bool = True) -> SampledImage: ...
 
 
-class Texture2D(Handle, Generic[Texel]):
-    """A filtered image. It gives `half4`, and a `Texture2D[float4]` gives full precision."""
+class Texture(Handle, Generic[At, Step, Size, Sampled]):
+    """It gives `half4`, or with `[float4]` after its type's name, full precision."""
 
-    def __init__(self, source: Resource | SampledImage, texel: Type = _HALF4) -> None:
+    shape: ClassVar[Shape]
+    _at: ClassVar[Type] = FLOAT3
+    _step: ClassVar[Type] = FLOAT3
+    _axes: ClassVar[int] = 3  # in its size
+
+    def __init__(self, source: Resource | SampledImage, texel: Type = HALF4) -> None:
         self.source = source
         self._texel = texel
 
     @classmethod
     def adopt_(cls, value: Any, element: DslType) -> Handle:
-        if element not in (None, _HALF4, FLOAT4):
+        if element not in (None, HALF4, FLOAT4):
             raise ShaderError("a texture gives half4 or float4")
-        if isinstance(value, ImageSource):
-            value = Texture2D(value.image(holds_color=True))
-        if not isinstance(value, Texture2D):
-            raise ShaderError(f"expected Texture2D, got {describe(value)}")
-        return Texture2D(value.source, FLOAT4 if element is FLOAT4 else _HALF4)
+        source = value.source if isinstance(value, Texture) else value
+        source = source.image(holds_color=True) if isinstance(source, ImageSource) else source
+        if not isinstance(source, Resource | SampledImage):
+            raise ShaderError(f"expected {cls.__name__}, got {describe(value)}")
+        adopted = cls(source, FLOAT4 if element is FLOAT4 else HALF4)
+        if adopted.is_set and source.shape != cls.shape:
+            raise ShaderError(f"expected {cls.__name__}, got {SHAPE_NAMES[source.shape]}")
+        return adopted
+
+    @classmethod
+    def declare_(cls, name: str, element: DslType, source: Hashable) -> Handle:
+        return cls.adopt_(Resource(name, "texture", source, shape=cls.shape), element)
 
     @property
     def is_set(self) -> bool:
@@ -60,66 +78,136 @@ class Texture2D(Handle, Generic[Texel]):
         return self.source not in STOCK_IMAGES.values()
 
     @builtin
-    def sample(self, uv: float2) -> Texel:
-        """The colour at `uv`, from the mip level that suits the size of the pixel."""
-        return self._read("sample", coerce_numeric(uv, FLOAT2))
+    def sample(self, at: At) -> Sampled:
+        """The filtered colour, from the mip level that suits the size of the pixel."""
+        return self._typed(self._sample("sample", at))
 
     @builtin
-    def sample_level(self, uv: float2, level: float) -> Texel:
-        return self._read("sample_level", coerce_numeric(uv, FLOAT2), coerce_numeric(level, FLOAT))
+    def sample_bias(self, at: At, bias: float) -> Sampled:
+        """As `sample`, but `bias` levels coarser."""
+        return self._typed(self._sample("sample_bias", at, coerce_numeric(bias, FLOAT)))
 
     @builtin
-    def sample_grad(self, uv: float2, ddx: float2, ddy: float2) -> Texel:
-        """As `sample`, given how far `uv` moves from one pixel to the next, across and down."""
-        return self._read("sample_grad", *(coerce_numeric(value, FLOAT2) for value in (uv, ddx, ddy)))
+    def sample_level(self, at: At, level: float) -> Sampled:
+        return self._typed(self._sample("sample_level", at, coerce_numeric(level, FLOAT)))
 
     @builtin
-    def size(self) -> int2:
-        """Width and height, in texels."""
+    def sample_grad(self, at: At, ddx: Step, ddy: Step) -> Sampled:
+        """As `sample`, given how far the coordinate moves from one pixel to the next, across and down."""
+        return self._typed(self._sample("sample_grad", at, *(coerce_numeric(d, self._step) for d in (ddx, ddy))))
+
+    @builtin
+    def sample_compare(self, at: At, depth: float) -> float:
+        """The filtered share of the four nearest texels whose red is at most `depth`.
+
+        Depth is reversed, so for a shadow map that is the share where `depth` is not hidden.
+        """
+        if self.shape == "volume":
+            raise ShaderError("a Texture3D has no depth comparison")
+        size = convert(swizzle(self.size(), "xy"), FLOAT2)
+        uv, to_coordinate = self._flattened(coerce_numeric(at, self._at))
+        position = apply("mad", uv, size, -0.5)
+        corner, (across, down) = apply("floor", position), components(apply("frac", position))
+
+        def passes(x: int, y: int) -> Any:
+            centre = apply("divide", apply("add", corner, (x + 0.5, y + 0.5)), size)
+            red = swizzle(self._sample("sample_level", to_coordinate(centre), convert(0, FLOAT)), "r")
+            return apply("step", red, coerce_numeric(depth, FLOAT))
+
+        return cast("float", apply("lerp", *(apply("lerp", passes(0, y), passes(1, y), across) for y in (0, 1)), down))
+
+    def _flattened(self, at: Any) -> tuple[Any, Any]:
+        """A coordinate's UV within its layer or face, and the way back from another UV there."""
+        return swizzle(at, "xy"), lambda uv: construct(self._at, uv, *components(at)[2:])
+
+    @builtin
+    def fetch(self, texel: Size, level: int = 0) -> Sampled:
+        """One texel, unfiltered. A place or a level past the edge is clamped."""
+        if self.shape == "cube":
+            raise ShaderError("a TextureCube cannot be fetched from; use `sample_level`")
+        level = self._clamped_level(level)
+        texel = coerce_numeric(texel, self._size_type)
+        texel = apply("clamp", texel, 0, apply("subtract", self.size(level), 1))
         if isinstance(self.source, Resource):
-            return cast("int2", tracing.builder().emit("texture_size", INT2, [lift(convert(0, INT))], self.source))
-        return cast("int2", construct(INT2, self.source.size))
+            return self._typed(tracing.builder().emit("fetch", FLOAT4, [lift(texel), lift(level)], self.source))
+        image = self._on_host()
+        texels = image.kept_levels[level][tuple(texel)[::-1]] if self.is_set else image.texels[0, 0]
+        return self._typed(image.decode(texels))
 
-    def _read(self, name: str, *args: Any) -> Texel:
+    @builtin
+    def size(self, level: int = 0) -> Size:
+        """Width and height in texels, and then a volume's depth or an array's layers."""
+        level = self._clamped_level(level)
         if isinstance(self.source, Resource):
-            color: Any = tracing.builder().emit(name, FLOAT4, [lift(arg) for arg in args], self.source)
-        elif not self.is_set:
-            color = self.source.texels[0, 0]
-        elif tracing.CURRENT.get():
+            return cast("Size", tracing.builder().emit("size", self._size_type, [lift(level)], self.source))
+        texels = self._on_host().kept_levels[level] if level else self._on_host().texels
+        return cast("Size", construct(self._size_type, (*texels.shape[-2::-1], 1)[: self._axes]))
+
+    @builtin
+    def level_count(self) -> int:
+        if isinstance(self.source, Resource):
+            return cast("int", tracing.builder().emit("level_count", INT, [], self.source))
+        return cast("int", convert(len(self._on_host().kept_levels), INT))
+
+    @property
+    def _size_type(self) -> Type:
+        return FLOAT2.with_kind("int") if self._axes == 2 else FLOAT3.with_kind("int")
+
+    def _clamped_level(self, level: Any) -> Any:
+        level = coerce_numeric(level, INT)
+        if not self.is_set or (isinstance(level, np.int32) and level == 0):
+            return np.int32(0)
+        return apply("clamp", level, 0, apply("subtract", self.level_count(), 1))
+
+    def _on_host(self) -> SampledImage:
+        if self.is_set and tracing.CURRENT.get():
             raise ShaderError("a texture reaches the device only as a property or as a kernel's argument")
-        else:
-            uv, *rest = map(np.asarray, args)
-            level = self.source.level_for(*rest) if name == "sample_grad" else float(rest[0]) if rest else 0.0
-            color = self.source.sample(uv, level)
-        return cast("Texel", construct(self._texel, color))
+        return cast("SampledImage", self.source)
+
+    def _typed(self, color: Any) -> Sampled:
+        return cast("Sampled", construct(self._texel, color))
+
+    def _sample(self, name: str, at: Any, *rest: Any) -> Any:
+        at = coerce_numeric(at, self._at)
+        if isinstance(self.source, Resource):
+            return tracing.builder().emit(name, FLOAT4, [lift(arg) for arg in (at, *rest)], self.source)
+        image = self._on_host()
+        if not self.is_set:
+            return construct(FLOAT4, image.texels[0, 0])
+        level = float(rest[0]) if name == "sample_level" else 0.0  # derivatives are 0 in Python
+        if name == "sample_grad":
+            level = filtering.level_for(image, *map(np.asarray, (at, *rest)))
+        return construct(FLOAT4, filtering.sample(image, np.asarray(at), level))
 
 
-def _derivative(name: str, value: Any) -> Any:
-    type = type_of(value)
-    if type.kind not in FLOATS:
-        raise ShaderError(f"`{name}` does not take {type}")
-    if not isinstance(value, Op):
-        return convert(0, type)
-    wide = type.with_kind("float")  # SPIR-V has derivatives of 32-bit floats only
-    return convert(tracing.builder().emit(name, wide, [convert(value, wide)]), type)
+class Texture2D(Texture["float2", "float2", "int2", Texel]):
+    shape, _at, _step, _axes = "2d", FLOAT2, FLOAT2, 2
 
 
-@builtin
-def ddx(value: V) -> V:
-    """How much `value` grows from the left pixel of a 2x2 quad to the right one. 0 in Python."""
-    return cast("V", _derivative("ddx", value))
+class Texture2DArray(Texture["float3", "float2", "int3", Texel]):
+    """A coordinate is u, v and the layer's number."""
+
+    shape, _step = "layers", FLOAT2
 
 
-@builtin
-def ddy(value: V) -> V:
-    """How much `value` grows from the upper pixel of a 2x2 quad to the lower one. 0 in Python."""
-    return cast("V", _derivative("ddy", value))
+class Texture3D(Texture["float3", "float3", "int3", Texel]):
+    shape = "volume"
 
 
-@builtin
-def quad_pixel(pixel: int2) -> int2:
-    """Lets a kernel take derivatives. They measure how values change with the pixel that this returns."""
-    value = coerce_numeric(pixel, INT2)
-    return cast(
-        "int2", tracing.builder().emit("quad_pixel", INT2, [lift(value)], 0) if tracing.CURRENT.get() else value
-    )
+class TextureCube(Texture["float3", "float3", "int2", Texel]):
+    """A coordinate is a direction, of any length."""
+
+    shape, _axes = "cube", 2
+
+    def _flattened(self, at: Any) -> tuple[Any, Any]:
+        """Texel centres lie alike on every face, so this need not follow each face's own u and v."""
+        x, y, z = components(apply("abs", at))
+        longest = reduce(lambda a, b: apply("max", a, b), (x, y, z))
+        on_z, on_y = apply("equal", z, longest), apply("equal", y, longest)
+
+        def turned(vector: Any, for_y: str, for_x: str) -> Any:
+            return select(on_z, vector, select(on_y, swizzle(vector, for_y), swizzle(vector, for_x)))
+
+        *along, out = components(apply("divide", turned(at, "zxy", "yzx"), longest))
+        uv = apply("mad", construct(FLOAT2, along), 0.5, 0.5)
+        return uv, lambda other: turned(construct(FLOAT3, apply("mad", other, 2, -1), out), "yzx", "zxy")

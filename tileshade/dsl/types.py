@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from types import GenericAlias
 from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar, get_args, get_origin
+
+import numpy as np
 
 from tileshade.dsl.numeric import NUMERIC, coerce_numeric, construct, convert, converts_implicitly, describe, type_of
 from tileshade.dsl.semantics import Semantic
@@ -13,6 +15,7 @@ from tileshade.errors import ShaderError
 from tileshade.ir.types import BOOL, FLOAT, HALF, INT, UINT, Type
 
 T = TypeVar("T")
+LONGEST_LIST = 4096
 
 Static: TypeAlias = Annotated[T, "static"]
 """`Static[X]` marks a parameter whose value is known at compile time. Each value is its own variant."""
@@ -63,12 +66,27 @@ class Aggregate:
         return self.of_, (self.parts_,)
 
 
+class Indexed:
+    """Storage that subscripts read and write in place: a buffer, an image, or a long list."""
+
+    def __getitem__(self, index: Any) -> Any:
+        raise NotImplementedError
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise NotImplementedError
+
+
 class Handle:
-    """A buffer or a texture. It is passed by reference, and is fixed when the code is compiled."""
+    """A buffer, a texture or an image. It is passed by reference, and is fixed when the code is compiled."""
 
     @classmethod
     def adopt_(cls, value: Any, element: DslType) -> Handle:
         """`value` as a handle of this kind whose elements have the given type."""
+        raise NotImplementedError
+
+    @classmethod
+    def declare_(cls, name: str, element: DslType, source: Hashable) -> Handle:
+        """A handle to a new resource, which the host will bind to `source`."""
         raise NotImplementedError
 
 
@@ -79,12 +97,23 @@ class HandleType:
 
 
 @dataclass(frozen=True)
+class ArrayType:
+    """`Annotated[list[T], N]`, or without a length, `list[T]`."""
+
+    element: DslType
+    length: int | None
+
+    def __repr__(self) -> str:
+        return f"a list of {self.length or 'any number of'} {name_of(self.element)}"
+
+
+@dataclass(frozen=True)
 class TupleType:
     items: tuple[DslType, ...]
 
 
 # None accepts any value unchanged, as generic and compile-time parameters do.
-DslType: TypeAlias = "Type | type[Aggregate] | HandleType | TupleType | None"
+DslType: TypeAlias = "Type | type[Aggregate] | HandleType | ArrayType | TupleType | None"
 
 
 @dataclass(frozen=True)
@@ -103,12 +132,19 @@ def read_annotation(annotation: Any) -> Annotation:
         if "static" in args[1:]:
             return Annotation(None, static=True)
         semantic = next((mark for mark in args[1:] if isinstance(mark, Semantic)), None)
-        return Annotation(read_annotation(args[0]).type, semantic)
+        inner, lengths = read_annotation(args[0]).type, [mark for mark in args[1:] if isinstance(mark, int)]
+        if isinstance(inner, ArrayType) and lengths:
+            if not 1 <= lengths[0] <= LONGEST_LIST:
+                raise ShaderError(f"a list has from 1 to {LONGEST_LIST:,} elements, not {lengths[0]:,}")
+            inner = ArrayType(inner.element, lengths[0])
+        return Annotation(inner, semantic)
     cls = origin or annotation
     if not isinstance(cls, type):
         return Annotation(None)
     if issubclass(cls, Handle):
         return Annotation(HandleType(cls, read_annotation(args[0]).type if args else None))
+    if cls is list and args:
+        return Annotation(ArrayType(read_annotation(args[0]).type, None))
     if cls is tuple and isinstance(annotation, GenericAlias) and ... not in args:
         return Annotation(TupleType(tuple(read_annotation(arg).type for arg in args)))
     if issubclass(cls, Aggregate):
@@ -121,11 +157,6 @@ def name_of(type: DslType) -> str:
     return getattr(type, "__name__", None) or repr(type)
 
 
-def full_width(type: DslType) -> DslType:
-    """The type that the host stores a value as. Halves are left unrounded until the half mode is applied."""
-    return type.with_kind("float") if isinstance(type, Type) and type.kind == "half" else type
-
-
 def coerce(value: Any, type: DslType) -> Any:
     """Converts as a call or a return does. The result shares nothing mutable with `value`."""
     if type is None:
@@ -134,6 +165,10 @@ def coerce(value: Any, type: DslType) -> Any:
         return coerce_numeric(value, type)
     if isinstance(type, HandleType):
         return type.kind.adopt_(value, type.element)
+    if isinstance(type, ArrayType):
+        if not isinstance(value, list | tuple | np.ndarray) or type.length not in (None, len(value)):
+            raise ShaderError(f"expected {type}, got {describe(value)}")
+        return [coerce(element, type.element) for element in value]
     if isinstance(type, TupleType):
         if not isinstance(value, tuple) or len(value) != len(type.items):
             raise ShaderError(f"expected a tuple of {len(type.items)} values, got {describe(value)}")

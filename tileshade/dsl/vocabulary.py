@@ -5,13 +5,13 @@ They are made from tables. `scripts/generate_stubs.py` writes `vocabulary.pyi` f
 
 from typing import Any
 
-from tileshade.dsl import tracing
+from tileshade.dsl import tracing, waves
 from tileshade.dsl.buffers import ATOMICS
-from tileshade.dsl.matrices import MATRICES, determinant, mul, transpose
+from tileshade.dsl.builtin_functions import INTRINSICS
+from tileshade.dsl.fragment_functions import clip, ddx, ddy, discard, fwidth
+from tileshade.dsl.matrices import MATRICES, determinant, inverse, mul, transpose
 from tileshade.dsl.numeric import VECTORS, apply, bitcast, select
-from tileshade.dsl.operations import INTRINSICS
 from tileshade.dsl.semantics import Semantic
-from tileshade.dsl.textures import ddx, ddy
 from tileshade.dsl.types import half, map_leaves, uint
 from tileshade.ir.nodes import Op
 
@@ -35,9 +35,14 @@ def asuint(x: Any) -> Any:
 
 
 @tracing.builtin
-def fwidth(x: Any) -> Any:
-    """`abs(ddx(x)) + abs(ddy(x))`."""
-    return apply("add", apply("abs", ddx(x)), apply("abs", ddy(x)))
+def sincos(x: Any) -> tuple[Any, Any]:
+    return apply("sin", x), apply("cos", x)
+
+
+@tracing.builtin
+def modf(x: Any) -> tuple[Any, Any]:
+    """The fractional and the whole part, both with the sign of `x`."""
+    return apply("subtract", x, apply("trunc", x)), apply("trunc", x)
 
 
 @tracing.builtin
@@ -46,8 +51,11 @@ def precise(x: Any) -> Any:
     return map_leaves(lambda v: tracing.builder().emit("precise", v.type, [v]) if isinstance(v, Op) else v, x)
 
 
-_WRITTEN_OUT = (half, uint, asfloat, asint, asuint, ddx, ddy, determinant, fwidth, mul, precise, select, transpose)
-_NAMED = (*_WRITTEN_OUT, *VECTORS.values(), *MATRICES.values(), *INTRINSICS.values(), *ATOMICS)
+_WRITTEN_OUT = (
+    half, uint, asfloat, asint, asuint, clip, ddx, ddy, determinant, discard, fwidth, inverse, modf, mul, precise,
+    select, sincos, transpose,
+)  # fmt: skip
+_NAMED = (*_WRITTEN_OUT, *VECTORS.values(), *MATRICES.values(), *INTRINSICS.values(), *ATOMICS, *waves.FUNCTIONS)
 _VOCABULARY = {item.__name__: item for item in _NAMED} | dict(Semantic.__members__)
 globals().update(_VOCABULARY)
 __all__ = sorted(_VOCABULARY)

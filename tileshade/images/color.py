@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tileshade.errors import Error
 
+BRIGHTEST_TYPED = 16  # anything more is taken for a mistake: a colour from 0 to 255
+
 
 @dataclass(frozen=True)
 class Linear:
@@ -51,6 +53,8 @@ def typed_rgba(color: Color, what: str) -> NDArray[np.float64]:
 def linear_rgba(color: Color, what: str, decode: bool = True) -> NDArray[np.float64]:
     """What shaders see. Without `decode`, as in the gamma colour space, nothing is converted."""
     values = typed_rgba(color, what)
+    if not isinstance(color, Linear) and values.max() > BRIGHTEST_TYPED:
+        raise Error(f"{what} runs from 0 to 1, not to 255; for a very bright colour, use ts.linear(...)")
     if decode and not isinstance(color, Linear):
         values[:3] = srgb_to_linear(values[:3])
     return values

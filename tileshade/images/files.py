@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import secrets
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,19 @@ from tileshade.errors import Error
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"a path must be a string or a Path, not {type(path).__name__}")
+    return Path(path)
+
+
 def read_file(path: str | os.PathLike[str]) -> bytes:
     """A regular file's contents. A pipe or a device could keep a reader waiting for ever."""
+    path = as_path(path)
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            raise Error(f"cannot read {path}: it is {'a folder' if Path(path).is_dir() else 'not a regular file'}")
-        return Path(path).read_bytes()
+        if path.exists() and not path.is_file():
+            raise Error(f"cannot read {path}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
+        return path.read_bytes()
     except (OSError, ValueError) as error:
         raise Error(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
@@ -32,6 +40,8 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
     try:
         try:
             draft.write_bytes(data)
+            if target.is_file():
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -15,10 +15,10 @@ import numpy as np
 
 from tileshade.errors import Span
 from tileshade.ir.intrinsics import TABLE
-from tileshade.ir.nodes import JUMPS, WRITES, Block, Module, Op, Resource
+from tileshade.ir.nodes import EFFECTS, JUMPS, READS, Block, Module, Op, Resource
 from tileshade.ir.types import FLOATS, INTEGERS, Type, vector
 
-_ORDERED = WRITES | JUMPS | {"get", "set", "output", "if", "loop"}
+_ORDERED = EFFECTS | JUMPS | {"get", "set", "if", "loop", "wave"}
 _NEUTRAL = {"add": 0, "subtract": 0, "or": 0, "xor": 0, "raw_shift_left": 0, "raw_shift_right": 0, "multiply": 1}
 
 
@@ -89,7 +89,7 @@ class Builder:
         return self._place(op, scope)
 
     def is_pure(self, op: Op) -> bool:
-        if op.name == "load" and op.attr.kind == "buffer":
+        if op.name in READS:
             return op.attr in self._read_only
         return op.name not in _ORDERED
 
@@ -133,6 +133,11 @@ class Builder:
         self._homes[op] = scope
         return op
 
+    @staticmethod
+    def _halves_are_exact(constant: Op) -> bool:
+        """Whether a half constant is the same in every half mode."""
+        return all(0 <= value <= 2048 and float(np.float16(value)) == value for value in constant.attr)
+
     def _fold(self, op: Op) -> Op | None:
         """A simpler value that is equal to `op` in every case, infinities and NaN included."""
         name, args = op.name, op.args
@@ -150,6 +155,8 @@ class Builder:
         elif name in ("convert", "bitcast"):
             if first.type is op.type:
                 return first
+            if name == "convert" and constant and first.type.kind == "half" and self._halves_are_exact(first):
+                return self.const(op.type, first.attr)
             if name == first.name == "bitcast":
                 return self.emit(name, op.type, first.args)
         elif name == "select":
@@ -196,6 +203,7 @@ def rewrite(module: Module, rule: Rule | None = None) -> None:
             builder.span = op.span
             replacement = rule and rule(builder, op, args)
             rebuilt[op] = replacement or builder.emit(op.name, op.result, args, op.attr, blocks)
+            rebuilt[op].label = rebuilt[op].label or op.label
 
     copy(module.body)
     module.body = builder.scope.block

@@ -1,12 +1,12 @@
-"""Removes whatever no store, atomic or output depends on."""
+"""Removes whatever no effect depends on."""
 
 from tileshade.ir.dependence import Dependence
-from tileshade.ir.nodes import WRITES, Block, Module
+from tileshade.ir.nodes import EFFECTS, Block, Module
 
 
 def remove_dead_code(module: Module) -> None:
     dependence = Dependence(module.body)
-    live = dependence.slice(op for op in dependence.parent if op.name in WRITES or op.name == "output")
+    live = dependence.slice(op for op in dependence.parent if op.name in EFFECTS)
 
     def sweep(block: Block) -> None:
         block[:] = [op for op in block if op in live]

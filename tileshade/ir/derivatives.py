@@ -17,13 +17,14 @@ from tileshade.errors import ShaderError
 from tileshade.ir.builder import Builder, rewrite
 from tileshade.ir.dependence import Dependence
 from tileshade.ir.nodes import ATOMICS, Block, Module, Op, Variable, walk
-from tileshade.ir.types import INT, INT2
+from tileshade.ir.types import FLOAT, FLOAT2, INT, INT2
 
 _LANE_BIT = {"ddx": 1, "ddy": 2}
+_SAMPLES = ("sample", "sample_bias")
 
 
 def lower_derivatives(module: Module) -> None:
-    if not any(op.name in ("sample", "quad_pixel", *_LANE_BIT) for op in walk(module.body)):
+    if not any(op.name in ("quad_pixel", *_SAMPLES, *_LANE_BIT) for op in walk(module.body)):
         return
     marks: list[Op] = []
 
@@ -31,16 +32,23 @@ def lower_derivatives(module: Module) -> None:
         if op.name == "quad_pixel":
             marks.append(b.emit(op.name, op.type, args, op.attr))
             return marks[-1]
-        if op.name != "sample" and op.name not in _LANE_BIT:
+        if op.name not in _SAMPLES and op.name not in _LANE_BIT:
             return None
         if not marks or not b.is_visible(marks[-1]):
-            what = "`sample` picks its mip level from derivatives, which" if op.name == "sample" else "derivatives"
-            advice = "; use `sample_level` here" if op.name == "sample" else ""
+            what = "`sample` picks its mip level from derivatives, which" if op.name in _SAMPLES else "derivatives"
+            advice = "; use `sample_level` here" if op.name in _SAMPLES else ""
             raise ShaderError(f"{what} exist only in a fragment function{advice}", op.span)
         if op.name in _LANE_BIT:
             return b.emit(op.name, op.type, [*args, marks[-1]])
-        gradients = [b.emit(name, args[0].type, [*args, marks[-1]]) for name in _LANE_BIT]
-        return b.emit("sample_grad", op.type, [*args, *gradients], op.attr)
+        coordinate, *bias = args
+        moving = coordinate
+        if op.attr.shape == "layers":  # the layer has no gradient
+            moving = b.emit("construct", FLOAT2, [b.emit("extract", FLOAT, [coordinate], i) for i in (0, 1)])
+        gradients = [b.emit(name, moving.type, [moving, marks[-1]]) for name in _LANE_BIT]
+        if bias:
+            scale = b.emit("construct", moving.type, [b("exp2", bias[0])] * moving.type.size)
+            gradients = [b("multiply", gradient, scale) for gradient in gradients]
+        return b.emit("sample_grad", op.type, [coordinate, *gradients], op.attr)
 
     rewrite(module, attach_mark)
     while derivative := next((op for op in walk(module.body) if op.name in _LANE_BIT), None):
@@ -72,7 +80,7 @@ def _add_partner(module: Module, derivative: Op) -> None:
         if op.name == "quad_pixel":
             attr ^= bit
         elif isinstance(attr, Variable):
-            attr = variables.setdefault(attr, Variable(attr.type))
+            attr = variables.setdefault(attr, replace(attr))
         args = tuple(copies.get(arg, arg) for arg in op.args)
         blocks = tuple([copy(inner) for inner in block if inner in copied] for block in op.blocks)
         copies[op] = replace(op, args=args, attr=attr, blocks=blocks)

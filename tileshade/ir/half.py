@@ -1,55 +1,70 @@
-"""Gives `half` its width. Native mode needs no pass: the type goes to SPIR-V as Float16."""
+"""Gives `half` its width. In native mode the type goes to SPIR-V as Float16."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
+from tileshade.ir import half_bits
 from tileshade.ir.builder import Builder, rewrite
 from tileshade.ir.nodes import Module, Op, Variable
+from tileshade.ir.types import FLOAT, FLOAT2, HALF, HALF2, UINT
 
 HalfMode = Literal["native", "emulate", "float"]
 HALF_MODES: tuple[HalfMode, ...] = get_args(HalfMode)
 
 _EXACT = {"construct", "extract", "select", "get", "negate", "abs", "min", "max", "precise"}
-_SIGN = 0x80000000
-_SMALLEST_NORMAL = 0x38800000  # 2 ** -14, as the bits of a float
-_LARGEST = 0x477FE000  # 65504
-_INFINITY = 0x7F800000
 
 
-def lower_half(module: Module, mode: HalfMode) -> None:
-    """Holds halves in floats. To emulate, rounds after every operation that can need it."""
-    if mode == "native":
-        return
+def lower_half(module: Module, mode: HalfMode, has_storage: bool) -> None:
+    """Unless they are native, holds halves in floats. To emulate, rounds after every operation that needs it.
 
-    def widen(b: Builder, op: Op, args: list[Op]) -> Op | None:
-        if isinstance(op.attr, Variable) and op.attr.type.kind == "half":
-            op.attr.type = op.attr.type.with_kind("float")
-        if op.result is None or op.type.kind != "half":
-            return None
-        wide = op.type.with_kind("float")
-        if op.name == "const":
-            with np.errstate(over="ignore"):
-                return b.const(wide, np.array(op.attr, np.float16) if mode == "emulate" else op.attr)
-        value = b.emit(op.name, wide, args, op.attr)
-        if mode == "float" or op.name in _EXACT:
-            return value
-        return _round_to_half(b, b.emit("precise", wide, [value]))
-
-    rewrite(module, widen)
+    `has_storage` says whether the device can address a buffer 16 bits at a time.
+    """
+    if module.has("load_half") or module.has("store_half"):
+        rewrite(module, partial(_through_words, direct=mode == "native" and has_storage))
+    if mode != "native":
+        rewrite(module, partial(_widen, emulate=mode == "emulate"))
 
 
-def _round_to_half(b: Builder, value: Op) -> Op:
-    """Rounds to nearest even by integer operations: drivers drop or botch a real conversion."""
-    unsigned = value.type.with_kind("uint")
-    bits = b.emit("bitcast", unsigned, [value])
-    size = b("and", bits, _SIGN - 1)
-    tie_break = b("and", b("shift_right", size, 13), 1)
-    normal = b("and", b("add", size, b("add", tie_break, 0xFFF)), 0xFFFFE000)
-    normal = b.select(b("greater", normal, _LARGEST), b("max", size, _INFINITY), normal)
-    steps = b("round", b("multiply", b("abs", value), 2.0**24))
-    subnormal = b.emit("bitcast", unsigned, [b("multiply", steps, 2.0**-24)])
-    rounded = b.select(b("less", size, _SMALLEST_NORMAL), subnormal, normal)
-    return b.emit("bitcast", value.type, [b("or", rounded, b("and", bits, _SIGN))])
+def _through_words(b: Builder, op: Op, args: list[Op], direct: bool) -> Op | None:
+    if op.name not in ("load_half", "store_half") or (direct and op.attr.kind == "buffer"):
+        return None
+    word, shift = b("shift_right", args[0], 1), b("shift_left", b("and", args[0], 1), 4)
+    if op.name == "load_half":
+        bits = b("shift_right", b.emit("load", UINT, [word], op.attr), shift)
+        return b.emit("extract", HALF, [b.emit("unpack_half", HALF2, [bits])], 0)
+    # Another invocation may be writing the word's other half.
+    bits = b.emit("pack_half", UINT, [b.emit("construct", HALF2, [args[1], b.const(HALF, 0)])])
+    keep, new = b("invert", b("shift_left", 0xFFFF, shift)), b("shift_left", bits, shift)
+    if op.attr.kind == "buffer":  # a store past the end changes nothing
+        count = b.emit("word_count", UINT, [], op.attr)
+        inside = b("less", word, count)
+        keep, new = b.select(inside, keep, b.const(UINT, -1)), b.select(inside, new, b.const(UINT, 0))
+        word = b("min", word, b("subtract", count, 1))
+    b.emit("atomic_and", UINT, [word, keep], op.attr)
+    return b.emit("atomic_or", UINT, [word, new], op.attr)
+
+
+def _widen(b: Builder, op: Op, args: list[Op], emulate: bool) -> Op | None:
+    if isinstance(op.attr, Variable) and op.attr.type.kind == "half":
+        op.attr.type = op.attr.type.with_kind("float")
+    if op.name == "pack_half":
+        low, high = (half_bits.encode(b, b.emit("extract", FLOAT, args, i)) for i in (0, 1))
+        return b("or", low, b("shift_left", high, 16))
+    if op.name == "unpack_half":
+        return b.emit("construct", FLOAT2, [half_bits.decode(b, b("shift_right", args[0], i)) for i in (0, 16)])
+    if op.result is None or op.type.kind != "half":
+        return None
+    wide = op.type.with_kind("float")
+    if op.name == "const":
+        with np.errstate(over="ignore"):
+            return b.const(wide, np.array(op.attr, np.float16) if emulate else op.attr)
+    value = b.emit(op.name, wide, args, op.attr)
+    if not emulate or op.name in _EXACT:
+        return value
+    if op.name in ("divide", "sqrt"):
+        value = half_bits.corrected(b, value, *args)
+    return b.emit("precise", wide, [half_bits.rounded(b, value)])

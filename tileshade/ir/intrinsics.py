@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from tileshade.ir import half_bits
 from tileshade.ir.nodes import Op
 from tileshade.ir.types import BOOL, FLOATS, INTEGERS, NUMBERS, Kind, Type
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 Expansion = Callable[..., Op]  # (builder, *operands): the same thing in terms of other rows
 Lowering = str | Expansion  # a core or GLSL.std.450 instruction, by name
+_RESULT_KINDS: dict[str, Kind] = {"bools": "bool", "uints": "uint", "floats": "float"}
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,15 @@ class Intrinsic:
     parameters: str
     numpy: Callable[..., Any]
     spirv: Mapping[Kind, Lowering]  # its keys are the kinds that it takes
-    gives: Literal["same", "scalar", "bools", "bool"] = "same"
+    gives: Literal["same", "scalar", "bools", "bool", "uints", "floats"] = "same"
     sizes: tuple[int, ...] = (1, 2, 3, 4)
     wide: bool = False  # halves are computed in float and rounded, as NumPy does
     operator: str = ""  # spelt this way, and not by name
 
     def result(self, operand: Type) -> Type:
-        if self.gives == "same":
-            return operand
-        return {"scalar": operand.scalar, "bools": operand.with_kind("bool"), "bool": BOOL}[self.gives]
+        if self.gives in _RESULT_KINDS:
+            return operand.with_kind(_RESULT_KINDS[self.gives])
+        return operand if self.gives == "same" else operand.scalar if self.gives == "scalar" else BOOL
 
 
 def _floats(lowering: Lowering) -> dict[Kind, Lowering]:
@@ -124,6 +126,28 @@ def _lowest_bit(x: Any) -> Any:
     return np.where(x == 0, -1, np.bitwise_count((x ^ (x - 1)).astype(np.uint32)).astype(np.int32) - 1)
 
 
+def _highest_bit(x: Any) -> Any:
+    return np.frexp(np.where(x < 0, ~x, x).astype(np.float64))[1] - 1
+
+
+def _reverse_bits(x: Any) -> Any:
+    return np.asarray(sum((x.astype(np.uint32) >> bit & 1) << (31 - bit) for bit in range(32))).astype(x.dtype)
+
+
+def _refract(incident: Any, normal: Any, ratio: Any) -> Any:
+    cosine = _dot(normal, incident)
+    k = 1 - ratio * ratio * (1 - cosine * cosine)
+    return np.where(k < 0, 0, ratio * incident - (ratio * cosine + np.sqrt(k)) * normal)
+
+
+def _expand_refract(b: Builder, incident: Op, normal: Op, ratio: Op) -> Op:
+    cosine = b("dot", normal, incident)
+    cosine = cosine if normal.type.size == 1 else b.emit("construct", normal.type, [cosine] * normal.type.size)
+    k = b("subtract", 1, b("multiply", b("multiply", ratio, ratio), b("subtract", 1, b("multiply", cosine, cosine))))
+    bend = b("multiply", b("add", b("multiply", ratio, cosine), b("sqrt", k)), normal)
+    return b.select(b("less", k, 0), b.const(k.type, 0), b("subtract", b("multiply", ratio, incident), bend))
+
+
 def _transcendental(name: str, parameters: str, numpy: Callable[..., Any], instruction: str) -> Intrinsic:
     return Intrinsic(name, parameters, numpy, _floats(instruction), wide=True)
 
@@ -185,6 +209,11 @@ _ROWS = [
     _ROW("smoothstep", "low high x", _smoothstep, _floats(_expand_smoothstep)),
     _ROW("sqrt", "x", np.sqrt, _floats("Sqrt")),
     _ROW("rsqrt", "x", lambda x: 1 / np.sqrt(x), _floats("InverseSqrt")),
+    _ROW("rcp", "x", np.reciprocal, _floats(lambda b, x: b("divide", 1, x))),
+    _ROW("mad", "x y z", lambda x, y, z: x * y + z,
+         dict.fromkeys(NUMBERS, lambda b, x, y, z: b("add", b("multiply", x, y), z))),
+    _ROW("ldexp", "x exponent", lambda x, e: x * np.exp2(e), _floats(lambda b, x, e: b("multiply", x, b("exp2", e)))),
+    _ROW("log10", "x", np.log10, _floats(lambda b, x: b("multiply", b("log2", x), np.log10(2)))),
     _ROW("radians", "x", np.radians, _floats(lambda b, x: b("multiply", x, np.pi / 180))),
     _ROW("degrees", "x", np.degrees, _floats(lambda b, x: b("multiply", x, 180 / np.pi))),
     _transcendental("pow", "x y", np.power, "Pow"),
@@ -199,6 +228,11 @@ _ROWS = [
     _transcendental("acos", "x", np.arccos, "Acos"),
     _transcendental("atan", "x", np.arctan, "Atan"),
     _transcendental("atan2", "y x", np.arctan2, "Atan2"),
+    _transcendental("sinh", "x", np.sinh, "Sinh"),
+    _transcendental("cosh", "x", np.cosh, "Cosh"),
+    _transcendental("tanh", "x", np.tanh, "Tanh"),
+    _ROW("isfinite", "x", np.isfinite,
+         _floats(lambda b, x: b("invert", b("or", b("isnan", x), b("isinf", x)))), "bools"),
     _ROW("isnan", "x", np.isnan, _floats("IsNan"), "bools"),
     _ROW("isinf", "x", np.isinf, _floats("IsInf"), "bools"),
 
@@ -209,11 +243,18 @@ _ROWS = [
     _ROW("normalize", "x", lambda x: x / _length(x), _floats("Normalize")),
     _ROW("cross", "x y", np.cross, _floats("Cross"), sizes=(3,)),
     _ROW("reflect", "incident normal", lambda i, n: i - 2 * _dot(n, i) * n, _floats("Reflect")),
+    _ROW("refract", "incident normal ratio", _refract, _floats(_expand_refract)),
+    _ROW("faceforward", "normal incident reference", lambda n, i, r: n if _dot(r, i) < 0 else -n,
+         _floats("FaceForward")),
     _ROW("all", "x", np.all, {"bool": _scalar_or(_identity, "vector_all")}, "bool"),
     _ROW("any", "x", np.any, {"bool": _scalar_or(_identity, "vector_any")}, "bool"),
 
     _ROW("countbits", "x", lambda x: np.bitwise_count(x.astype(np.uint32)), _integers("BitCount")),
     _ROW("firstbitlow", "x", _lowest_bit, _integers("FindILsb")),
+    _ROW("firstbithigh", "x", _highest_bit, {"int": "FindSMsb", "uint": "FindUMsb"}),
+    _ROW("reversebits", "x", _reverse_bits, _integers("BitReverse")),
+    _ROW("f32tof16", "x", lambda x: x.astype(np.float16).view(np.uint16), {"float": half_bits.encode}, "uints"),
+    _ROW("f16tof32", "x", lambda x: x.astype(np.uint16).view(np.float16), {"uint": half_bits.decode}, "floats"),
 ]
 
 # Instructions that are undefined for some operands. Only the expansions above use them.

@@ -3,29 +3,39 @@
 An operation is also the value that it gives, and may be used later in its own block or in blocks
 nested there. A value leaves a block only through a `Variable`.
 
-| Operation                       | `args`                    | `attr`          | Gives               |
-|---------------------------------|---------------------------|-----------------|---------------------|
-| a row of `intrinsics.TABLE`     | operands, all of one type |                 | what the row says   |
-| `const` (in no block)           |                           | the components  | the constant        |
-| `construct`                     | one scalar per component  |                 | a vector            |
-| `extract`                       | vector                    | component       | a scalar            |
-| `convert`, `bitcast`            | value                     |                 | another kind        |
-| `select`                        | condition, then, else     |                 | one of the two      |
-| `get`, `set`                    | none; value               | `Variable`      | its value; nothing  |
-| `if` (two blocks)               | condition                 |                 |                     |
-| `loop` (one block, repeated)    |                           |                 |                     |
-| `break`, `continue` (last)      |                           |                 |                     |
-| `input`, `output`               | none; value               | `Port`          | its value; nothing  |
-| `load`, `store`                 | address; address, value   | `Resource`      | uint or uint4       |
-| `atomic_add` and its kin        | address, value            | `Resource`      | the value before    |
-| `word_count`                    |                           | `Resource`      | a buffer's length   |
-| `sample`, `_level`, `_grad`     | uv; lod; ddx, ddy         | `Resource`      | float4              |
-| `texture_size`                  | level                     | `Resource`      | int2                |
-| `ddx`, `ddy`                    | value                     |                 | its derivative      |
-| `quad_pixel`                    | int2                      | lane            | see `derivatives`   |
-| `precise`                       | value                     |                 | see `precise`       |
+| Operation                     | `args`                        | `attr`     | Gives                |
+|-------------------------------|-------------------------------|------------|----------------------|
+| a row of `intrinsics.TABLE`   | operands, all of one type     |            | what the row says    |
+| `const` (in no block)         |                               | components | the constant         |
+| `lookup`                      | index                         | constants  | one of them          |
+| `construct`                   | one scalar per component      |            | a vector             |
+| `extract`                     | vector                        | component  | a scalar             |
+| `convert`, `bitcast`          | value                         |            | another kind         |
+| `pack_half`, `unpack_half`    | half2; uint                   |            | uint; half2          |
+| `select`                      | condition, then, else         |            | one of the two       |
+| `get`, `set`                  | [index]; value, [index]       | `Variable` | its value; nothing   |
+| `if` (two blocks)             | condition                     |            |                      |
+| `loop` (one block, repeated)  |                               |            |                      |
+| `break`, `continue` (last)    |                               |            |                      |
+| `discard`                     | condition                     |            |                      |
+| `barrier`                     |                               |            |                      |
+| `wave`                        | operands                      | `Wave`     | a subgroup's result  |
+| `input`, `output`             | none; value                   | `Port`     | its value; nothing   |
+| `member`                      | constant index                | `Resource` | a block's member     |
+| `load`, `store`               | address; address, value       | `Resource` | uint or uint4        |
+| `load_half`, `store_half`     | address; address, value       | `Resource` | half                 |
+| `atomic_add` and its kin      | address, value                | `Resource` | the value before     |
+| `word_count`                  |                               | `Resource` | a buffer's length    |
+| `sample`, `sample_bias`       | coordinate, [bias]            | `Resource` | float4               |
+| `sample_level`, `sample_grad` | coordinate, level or ddx, ddy | `Resource` | float4               |
+| `fetch`                       | texel, level                  | `Resource` | float4               |
+| `size`, `level_count`         | [level]; none                 | `Resource` | ints                 |
+| `image_load`, `image_store`   | texel; texel, value           | `Resource` | four components      |
+| `ddx`, `ddy`                  | value                         |            | its derivative       |
+| `quad_pixel`                  | int2                          | lane       | see `derivatives`    |
+| `precise`                     | value                         |            | see `precise`        |
 
-Buffers hold 32-bit words. The address of a uint counts words, and that of a uint4 counts quads of
+Buffers hold 32-bit words. An address counts in units of what is moved: halves, words, or quads of
 four words.
 """
 
@@ -36,28 +46,52 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tileshade.errors import Span
+from tileshade.images.sampled import Shape
 from tileshade.ir.types import Type
 
 Stage = Literal["kernel", "vertex", "fragment"]
 
 ATOMICS = frozenset(f"atomic_{name}" for name in ("add", "min", "max", "and", "or", "xor", "exchange"))
-WRITES = ATOMICS | {"store"}
+WRITES = ATOMICS | {"store", "store_half", "image_store"}
+READS = frozenset({"load", "load_half", "image_load"})  # of memory that a kernel may also write
+EFFECTS = WRITES | {"output", "barrier", "discard"}
 JUMPS = frozenset({"break", "continue"})
 
 
 @dataclass(eq=False)
 class Variable:
     type: Type
+    length: int | None = None  # for an array
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    type: Type
+    offset: int  # in bytes
 
 
 @dataclass(frozen=True, eq=False)
 class Resource:
-    """Something that the host binds. `source` tells the host what."""
+    """Memory or an image. The host binds all but shared memory, and `source` tells it what to bind."""
 
     name: str
-    kind: Literal["buffer", "uniform", "push", "texture"]
+    kind: Literal["buffer", "shared", "uniform", "push", "texture", "image"]
     source: Hashable = None
-    words: int = 0  # the size of a uniform or push block
+    size: int = 0  # in bytes, of a block or of shared memory
+    members: tuple[Member, ...] = ()  # of a uniform or push block
+    shape: Shape = "2d"  # of a texture
+    format: str = ""  # of an image, as GLSL spells it
+
+
+@dataclass(frozen=True)
+class Wave:
+    """A subgroup instruction, without SPIR-V's `GroupNonUniform` prefix, and the capability that it needs."""
+
+    instruction: str
+    capability: str
+    scan: Literal["reduce", "exclusive"] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +110,7 @@ class Op:
     attr: Any = None
     blocks: tuple[list[Op], ...] = ()
     span: Span | None = None
+    label: str = ""  # the variable that it was first assigned to
     exact: bool = False  # the driver may not fuse or reorder it
 
     @property
@@ -109,8 +144,14 @@ class Module:
         """The resources in use, in order of first use."""
         return list({op.attr: None for op in walk(self.body) if isinstance(op.attr, Resource)})
 
+    def has(self, name: str) -> bool:
+        return any(op.name == name for op in walk(self.body))
+
     def written(self) -> set[Resource]:
         return {op.attr for op in walk(self.body) if op.name in WRITES}
+
+    def accessed_by_half(self) -> set[Resource]:
+        return {op.attr for op in walk(self.body) if op.name in ("load_half", "store_half")}
 
     def accessed_by_quad(self) -> set[Resource]:
         moves = (op for op in walk(self.body) if op.name in ("load", "store"))

@@ -3,17 +3,19 @@
 from tileshade.ir.builder import rewrite
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.derivatives import lower_derivatives
+from tileshade.ir.effects import check_effects
 from tileshade.ir.half import HalfMode, lower_half
 from tileshade.ir.nodes import Module
 from tileshade.ir.precise import mark_precise
 
 
-def finish(module: Module, half: HalfMode) -> Module:
+def finish(module: Module, half: HalfMode, half_storage: bool = True) -> Module:
     """Takes a module from the front end to what the SPIR-V back end accepts."""
     remove_dead_code(module)
+    check_effects(module)
     if module.stage != "fragment":
         lower_derivatives(module)
-    lower_half(module, half)
+    lower_half(module, half, half_storage)
     rewrite(module)
     remove_dead_code(module)
     mark_precise(module)

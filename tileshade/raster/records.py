@@ -1,7 +1,16 @@
 """The records and buffers that the stages hand to one another."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
 from tileshade import dsl
-from tileshade.dsl import asfloat, float4, float4x4, int2, int4, uint4
+from tileshade.dsl import asfloat, float3, float3x4, float4, float4x4, int2, int4, uint4
+from tileshade.dsl.tracing import builtin
+from tileshade.raster.view import OBJECT_POSITION_REST, OBJECT_TO_WORLD
 
 # Each draw's vertices and triangles are padded to whole clusters, so a table says which draw owns a number.
 CLUSTER = 16
@@ -30,6 +39,29 @@ class Draw:
 
 
 @dsl.struct
+class Pose:
+    """An object's transform, with its translation to twice a float's precision."""
+
+    rows: float3x4
+    position_rest: float3
+
+
+@builtin
+@contextmanager
+def placed(pose: Pose) -> Iterator[None]:
+    """Lets shader code see this object's transform."""
+    with OBJECT_TO_WORLD.bound(float4x4(*pose.rows, 0, 0, 0, 1)), OBJECT_POSITION_REST.bound(pose.position_rest):
+        yield
+
+
+def pose_records(transforms: NDArray[np.float64]) -> NDArray[Any]:
+    records = np.empty(len(transforms), dsl.dtype(Pose))
+    records["rows"] = transforms[:, :3]
+    records["position_rest"] = transforms[:, :3, 3] - records["rows"][:, :, 3]
+    return records
+
+
+@dsl.struct
 class Geometry:
     """A chunk: as much of the scene as fits in one binding."""
 
@@ -38,7 +70,7 @@ class Geometry:
     triangle_owners: dsl.Buffer[int]
     indices: dsl.Buffer[int4]  # three corners, and the triangle's row in its mesh
     attributes: dsl.Buffer[uint4]
-    transforms: dsl.Buffer[float4x4]
+    transforms: dsl.Buffer[Pose]
     materials: dsl.Buffer[uint4]
     vertices: dsl.Buffer[uint4]  # the vertex stage's results: every clip position, then the varyings
     view_depths: dsl.Buffer[float]

@@ -10,6 +10,7 @@ from tileshade import dsl
 from tileshade.dsl import int3
 from tileshade.raster.records import CLUSTER
 from tileshade.runtime import DeviceInfo
+from tileshade.runtime.loop_budget import ITERATIONS
 
 WORKGROUP = 128
 Thread = Annotated[int, dsl.SV_DISPATCH_THREAD_ID]
@@ -53,10 +54,13 @@ class Spread:
 class Schedule:
     run: int  # vertices or triangles for each invocation. Starting one costs a CPU as much as a vertex does.
     cores: int
+    most_visits: int  # triangles for one block. Past it, the host cuts the work into slices.
 
     @staticmethod
     def for_device(info: DeviceInfo) -> Schedule:
-        return Schedule(CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else Schedule(1, 1)
+        run, cores = (CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else (1, 1)
+        # Four lanes that are out of step can spend eight iterations of a loop budget on each visit.
+        return Schedule(run, cores, ITERATIONS // 8 - 100 if info.has_loop_budget else 2**31 - 1)
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""

@@ -39,7 +39,7 @@ def may_be_seen(a: float4, b: float4, c: float4) -> bool:
 @dsl.function
 def culled_side(geometry: Geometry, draw: Draw) -> float:
     """A mirroring transform reverses the winding, and the faces that were in front stay in front."""
-    return draw.culled_side * handedness(geometry.transforms[draw.instance])
+    return draw.culled_side * handedness(geometry.transforms[draw.instance].rows)
 
 
 @dsl.kernel(workgroup=WORKGROUP)

@@ -2,11 +2,11 @@
 
 from tileshade import dsl
 from tileshade.dsl import float2, float3, float4
-from tileshade.dsl.textures import quad_pixel
+from tileshade.dsl.fragment_functions import quad_pixel
 from tileshade.raster.fragments import barycentrics, first_fragment
 from tileshade.raster.patches import Patches
 from tileshade.raster.program import Program
-from tileshade.raster.records import Geometry
+from tileshade.raster.records import Geometry, placed
 from tileshade.raster.scheduling import WORKGROUP, Thread
 from tileshade.raster.targets import Targets, pack_color
 from tileshade.raster.view import OBJECT_TO_WORLD, handedness
@@ -32,7 +32,7 @@ def shade_patches(
     draw = geometry.draws[patch.draw]
     properties = program.properties(geometry.materials, draw.material)
     mask = patch.mask
-    with OBJECT_TO_WORLD.bound(geometry.transforms[draw.instance]):
+    with placed(geometry.transforms[draw.instance]):
         while mask != 0:
             fragment = first_fragment(geometry, surface, draw, patch, mask)
             mask &= mask - 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from tileshade.dsl import float4
 from tileshade.raster.chunks import Chunk
 from tileshade.raster.patches import lay_out_patches, sort_patches
 from tileshade.raster.records import BLOCK, CLUSTER
-from tileshade.raster.scheduling import Schedule, Span
+from tileshade.raster.scheduling import WORKGROUP, Schedule, Span
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
 from tileshade.raster.shading import describe_patches, shade_patches
 from tileshade.raster.targets import FORMATS, SHADED, clear_hdr, pack_color
@@ -28,10 +28,9 @@ class Settings:
     """What recorded commands depend on, besides the geometry."""
 
     outputs: frozenset[str]
-    background: tuple[float, ...]  # linear, with straight alpha
     srgb: bool
     half: Half
-    globals: Mapping[dsl.Global[Any], DeviceBuffer]
+    globals: tuple[tuple[dsl.Global[Any], DeviceBuffer], ...]
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Stages:
     rows: int
 
     def record(self, chunks: Sequence[Chunk], slices: int) -> None:
-        self._clear()
+        self.commands.fill(self.space.status)
         for chunk in chunks:
             self._shade_vertices(chunk)
             pieces = _cut(chunk.triangles, slices)
@@ -63,26 +62,25 @@ class Stages:
 
     def _dispatch(self, *args: Any, textures: Any = (), **size: Any) -> None:
         self.commands.dispatch(
-            *args, half=self.settings.half, globals={**self.settings.globals, **dict(textures)}, **size
+            *args, half=self.settings.half, globals=dict([*self.settings.globals, *textures]), **size
         )
 
-    def _clear(self) -> None:
-        background = float4(*self.settings.background)
-        self.commands.fill(self.space.status)
+    def record_clear(self, background: Sequence[float]) -> None:
+        """`background` is linear, with straight alpha."""
+        color = float4(*background)
         for name in self.settings.outputs:
             buffer = self.space.outputs[name]
             if name == "hdr":
-                premultiplied = float4(background.rgb * background.a, background.a)
-                self._dispatch(clear_hdr, buffer, premultiplied, threads=self.width * self.rows)
+                self._dispatch(clear_hdr, buffer, float4(color.rgb * color.a, color.a), threads=self.width * self.rows)
             else:
-                word = pack_color(background, self.settings.srgb) if name == "color" else FORMATS[name].empty
+                word = pack_color(color, self.settings.srgb) if name == "color" else FORMATS[name].empty
                 self.commands.fill(buffer, int(word))
 
     def _shade_vertices(self, chunk: Chunk) -> None:
         run, with_depth = self.schedule.run, "depth" in self.settings.outputs
         for batch, numbers in chunk.batches.items():
-            args = chunk.geometry, numbers.start, batch.program, run, with_depth
-            self._dispatch(shade_vertices, *args, threads=len(numbers) // run, textures=batch.textures)
+            args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth
+            self._dispatch(shade_vertices, *args, groups=-(-len(numbers) // (run * WORKGROUP)), textures=batch.textures)
 
     def _bin(self, chunk: Chunk, triangles: range) -> None:
         space, run = self.space, self.schedule.run
@@ -98,7 +96,7 @@ class Stages:
         space, square = self.space, 2 * BLOCK
         self.commands.fill(space.patch_counts)
         spread, groups = self.schedule.spread(4 * -(-self.width // square) * -(-self.rows // square))
-        args = chunk.geometry, space.bins, space.surface, space.patches, spread
+        args = chunk.geometry, space.bins, space.surface, space.patches, spread, self.schedule.most_visits
         self._dispatch(resolve_visibility, *args, resume, keep_depths, make_patches, groups=groups)
 
     def _over_span(self, index: int) -> Any:

@@ -3,9 +3,9 @@
 from tileshade import dsl
 from tileshade.dsl import asuint, dot, float4, precise
 from tileshade.raster.program import Program
-from tileshade.raster.records import CLUSTER, Geometry
+from tileshade.raster.records import CLUSTER, Geometry, placed
 from tileshade.raster.scheduling import WORKGROUP, Thread
-from tileshade.raster.view import OBJECT_TO_WORLD, VIEW
+from tileshade.raster.view import VIEW, from_camera
 
 
 @dsl.function
@@ -17,7 +17,7 @@ def view_depth(clip: float4, position: float4) -> float:
     """
     view = VIEW.value
     coarse = dot(view.depth_from_clip, clip)
-    unmoved = -dot(view.world_to_view[2], OBJECT_TO_WORLD.value @ position)
+    unmoved = -dot(view.world_to_view[2], from_camera(position.xyz))
     return unmoved if abs(unmoved - coarse) <= abs(view.depth_from_clip.z) * 2.5e-7 else coarse
 
 
@@ -26,14 +26,17 @@ def shade_vertices(
     thread: Thread,
     geometry: Geometry,
     first: int,
+    end: int,
     program: dsl.Static[Program],
     run: dsl.Static[int],
     with_view_depth: dsl.Static[bool],
 ) -> None:
     start = first + thread * run
+    if start >= end:
+        return
     draw = geometry.draws[geometry.vertex_owners[start // CLUSTER]]
     properties = program.properties(geometry.materials, draw.material)
-    with OBJECT_TO_WORLD.bound(geometry.transforms[draw.instance]):
+    with placed(geometry.transforms[draw.instance]):
         for number in range(start, start + run):
             index = number - draw.first_vertex
             source = draw.first_attribute + index * program.attribute_quads

@@ -17,6 +17,7 @@ class View:
     eye: float4 = float4(0, 0, 1, 0)
     position: float3 = float3(0, 0, 0)
     time: float = 0.0
+    position_rest: float3 = float3(0, 0, 0)  # what rounding to float took from `position`
     depth_from_clip: float4 = float4(0, 0, 0, 1)  # its dot product with a clip position is the view depth
 
 
@@ -32,9 +33,24 @@ class Band:
 VIEW: dsl.Global[View] = dsl.Global("view", View, default=View())
 BAND: dsl.Global[Band] = dsl.Global("band", Band, default=Band(int2(1, 1), 0, 1))
 OBJECT_TO_WORLD: dsl.Global[float4x4] = dsl.Global("object_to_world", float4x4, default=_IDENTITY)
+# What rounding to float took from that transform's translation.
+OBJECT_POSITION_REST: dsl.Global[float3] = dsl.Global("object_position_rest", float3, default=float3(0))
 
 
 @dsl.function
-def handedness(transform: float4x4) -> float:
+def from_camera(position: float3) -> float4:
+    """The vector in world space from the camera to a point of the object.
+
+    The two positions are subtracted first, so this stays precise however far from the origin both are.
+    """
+    transform, view = OBJECT_TO_WORLD.value, VIEW.value
+    origin = dsl.precise(
+        (dsl.transpose(transform)[3].xyz - view.position) + (OBJECT_POSITION_REST.value - view.position_rest)
+    )
+    return float4(dsl.float3x3(transform) @ position + origin, 0)
+
+
+@dsl.function
+def handedness(transform: float4x4 | dsl.float3x4) -> float:
     """-1 for a transform that mirrors, and otherwise 1."""
     return -1.0 if dsl.determinant(dsl.float3x3(transform)) < 0 else 1.0

@@ -15,10 +15,6 @@ from tileshade.raster.records import BLOCK, LIST_TOO_LONG, NO_KEY, PIXELS, Geome
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.view import BAND
 
-# Triangles that one invocation may visit. Past it, the host cuts the work into slices. This stays inside
-# the loop budget of old lavapipe, where four lanes that are out of step can spend eight iterations a visit.
-MOST_VISITS = 8000
-
 Resume = Literal["nothing", "depths", "depths and keys"]
 
 
@@ -75,6 +71,7 @@ def resolve_visibility(
     surface: Surface,
     patches: Patches,
     spread: Spread,
+    most_visits: int,
     resume: dsl.Static[Resume],
     keep_depths: dsl.Static[bool],
     make_patches: dsl.Static[bool],
@@ -105,7 +102,7 @@ def resolve_visibility(
         # Each lane skips ahead by itself, so the costly part below has work in all of them.
         farthest = min(depths)
         found = 0
-        while found == 0 and links[0] != 0 and visits < MOST_VISITS:
+        while found == 0 and links[0] != 0 and visits < most_visits:
             record, link = follow(bins, links[0])
             links = [link, *links[1:]] if link != 0 else [*links[1:], 0]
             found = record if bins.heap.read_as(Record, record).nearest >= farthest else 0

@@ -28,10 +28,11 @@ class Capacity:
     patches: int
     slices: int = 1  # how many pieces each chunk's triangles are binned in
 
-    @staticmethod
-    def guess(info: DeviceInfo, pixels: int, triangles: int) -> Capacity:
+    def for_scene(self, info: DeviceInfo, pixels: int, triangles: int) -> Capacity:
+        """A guess for new geometry. It keeps the room that the last needed, since most changes are small."""
         most = most_items(info)
-        return Capacity(min(4096 + 3 * triangles // ARENAS, most // ARENAS), min(64 + pixels // 8, most))
+        arena, patches = min(4096 + 3 * triangles // ARENAS, most // ARENAS), min(64 + pixels // 8, most)
+        return Capacity(max(arena, self.arena), max(patches, self.patches))
 
     def corrected(self, info: DeviceInfo, status: Sequence[int], triangles: int) -> Capacity:
         """What to try next, after a frame that ended with `status`."""

@@ -5,14 +5,13 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error, one_of
-from tileshade.images.files import IMAGE_SUFFIXES, encode_image, write_file
+from tileshade.images.files import IMAGE_SUFFIXES, as_path, encode_image, write_file
 from tileshade.raster.targets import FORMATS
 
 
@@ -21,7 +20,7 @@ class MissingOutput(Error, AttributeError):
 
 
 def file_kind(path: str | os.PathLike[str]) -> str:
-    return one_of(f"the ending of {path}", Path(path).suffix.lower(), (*IMAGE_SUFFIXES, ".npz"))
+    return one_of(f"the ending of {path}", as_path(path).suffix.lower(), (*IMAGE_SUFFIXES, ".npz"))
 
 
 class Frame:

@@ -58,7 +58,7 @@ class Renderer:
             raise Error(f"multisampling is not supported: samples must be 1, not {samples!r}")
         one_of("path", path, ("forward",))
         self._is_linear = one_of("color_space", color_space, ("linear", "gamma")) == "linear"
-        self.device = device if isinstance(device, Device) else default_device() if device is None else Device(device)
+        self.device = device if isinstance(device, Device) else default_device(device)
         self._half = half_mode(self.device.info, half)
         self._lock = threading.Lock()
         self._resources: _Resources | None = _Resources(Rasterizer(self.device, *self._size), LightBuffers(self.device))
@@ -79,13 +79,16 @@ class Renderer:
         time: float = 0.0,
         path: Literal["forward"] | None = None,
     ) -> Frame:
-        names = [one_of("an output", name, FORMATS) for name in ([outputs] if isinstance(outputs, str) else outputs)]
+        is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
+        names = [one_of("an output", str(name), FORMATS) for name in (outputs if is_several else [outputs])]
         if not names:
             raise Error(f"ask for at least one output: {', '.join(FORMATS)}")
         one_of("path", path or "forward", ("forward",))
         checks.instance(scene, Scene, "scene")
         view = view_record(checks.instance(camera, Camera, "camera"), *self._size, time)
         background = tuple(linear_rgba(scene.background, "background", self._is_linear))
+        if not 0 <= background[3] <= 1:
+            raise Error(f"a background's alpha runs from 0 to 1, not {background[3]:g}")
         refuse_fork()
         with self._lock:
             held = self._resources
@@ -94,8 +97,8 @@ class Renderer:
             if held.scene is None or not held.scene.refresh(scene):
                 held.scene = ResidentScene(self.device, scene, self._is_linear)
             lights = held.lights.update(scene, self._is_linear)
-            settings = Settings(frozenset(names), background, self._is_linear, self._half, lights)
-            arrays = held.rasterizer.draw(held.scene.chunks, view, settings)
+            settings = Settings(frozenset(names), self._is_linear, self._half, lights)
+            arrays = held.rasterizer.draw(held.scene.chunks, view, background, settings)
         return Frame({name: arrays[name] for name in names})
 
     def close(self) -> None:

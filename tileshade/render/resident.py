@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tileshade.dsl.layout import round_up
 from tileshade.raster.chunks import Batch, DrawCall, build_chunks
 from tileshade.raster.program import Program
+from tileshade.raster.records import pose_records
 from tileshade.runtime import Device
 from tileshade.scene.edits import Editable
 from tileshade.scene.material import Material
@@ -27,18 +27,14 @@ class ResidentScene:
         sources = [*(node.mesh for node in scene.nodes), *(t for material in materials for t in material.textures)]
         self._source_versions = {source: source.version for source in sources}
 
-        blocks = [self._block(material) for material in materials]
+        blocks = [material.constants(decode) for material in materials]
         self._starts = dict(zip(materials, np.cumsum([0, *map(len, blocks)]).tolist(), strict=False))
         self._materials = device.buffer(np.concatenate([np.zeros((0, 4), np.uint32), *blocks]))
-        self._transforms = device.buffer(scene.poses.array)
+        self._transforms = device.buffer(pose_records(scene.poses.array))
         self.chunks = build_chunks(device, list(self._draw_calls(scene)), self._transforms, self._materials)
 
     def _variant(self, material: Material) -> tuple[Any, Any]:
         return material.keywords(), material.images(self._decode)
-
-    def _block(self, material: Material) -> Any:
-        words = material.constants(self._decode)
-        return np.pad(words, (0, round_up(len(words), 4) - len(words))).reshape(-1, 4)
 
     def _draw_calls(self, scene: Scene) -> Iterator[DrawCall]:
         for node in scene.nodes:
@@ -60,10 +56,10 @@ class ResidentScene:
                 if material.version != version:
                     if self._variant(material) != self._variants[material]:
                         return False
-                    self._materials.write(self._block(material), self._starts[material])
+                    self._materials.write(material.constants(self._decode), self._starts[material])
                     self._material_versions[material] = material.version
             self._latest_edit = latest
         if self._poses.version != self._poses_version:
-            self._transforms.write(self._poses.array)
+            self._transforms.write(pose_records(self._poses.array))
             self._poses_version = self._poses.version
         return True

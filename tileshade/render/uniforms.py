@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade import dsl
+from tileshade.dsl.layout import dtype_of, full_width
+from tileshade.errors import Error
 from tileshade.images.color import linear_rgba
 from tileshade.raster.view import View
 from tileshade.runtime import Device, DeviceBuffer
@@ -15,7 +17,7 @@ from tileshade.scene import checks
 from tileshade.scene.camera import Camera
 from tileshade.scene.lights import DirectionalLight
 from tileshade.scene.scene import Scene
-from tileshade.shaderlib.lights import ADDITIONAL_LIGHTS, LIGHTING, Lighting, StoredLight
+from tileshade.shaderlib.lights import ADDITIONAL_LIGHTS, LIGHTING, StoredLight
 
 _LUMINANCE = (0.2126, 0.7152, 0.0722)
 
@@ -29,6 +31,7 @@ def view_record(camera: Camera, width: int, height: int, time: float) -> NDArray
     view["world_to_clip"] = projection @ camera.world_to_view
     view["eye"] = view_to_world[:, 2 if is_parallel else 3]
     view["position"] = view_to_world[:3, 3]
+    view["position_rest"] = view_to_world[:3, 3] - view["position"]
     view["time"] = checks.number(time, "time")
     view["depth_from_clip"] = (0, 0, camera.near - camera.far, camera.far) if is_parallel else (0, 0, 0, 1)
     return view
@@ -37,10 +40,12 @@ def view_record(camera: Camera, width: int, height: int, time: float) -> NDArray
 class LightBuffers:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._lighting = device.empty(1, dsl.dtype(Lighting), on_host=True)
+        self._lighting = device.empty(1, dtype_of(full_width(LIGHTING.type)), on_host=True)
         self._additional = device.empty(8, dsl.dtype(StoredLight))
 
-    def update(self, scene: Scene, decode: bool) -> dict[dsl.Global[Any], DeviceBuffer]:
+    def update(self, scene: Scene, decode: bool) -> tuple[tuple[dsl.Global[Any], DeviceBuffer], ...]:
+        if not isinstance(scene.lights, list | tuple):
+            raise Error("scene.lights must be a list; add a light with scene.lights.append(light)")
         lights: list[Any] = [
             checks.instance(light, DirectionalLight, "a light").as_shaded(decode) for light in scene.lights
         ]
@@ -51,4 +56,4 @@ class LightBuffers:
         if len(others) > len(self._additional):
             self._additional = self._device.empty(2 * len(others), dsl.dtype(StoredLight))
         self._additional.write(others)
-        return {LIGHTING: self._lighting, ADDITIONAL_LIGHTS: self._additional}
+        return (LIGHTING, self._lighting), (ADDITIONAL_LIGHTS, self._additional)

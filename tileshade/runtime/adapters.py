@@ -17,6 +17,8 @@ _VULKAN_1_1 = 1 << 22 | 1 << 12
 _KINDS = {2: "discrete", 1: "integrated", 3: "virtual", 0: "other", 4: "cpu"}  # best first
 _VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x13B5: "arm", 0x5143: "qualcomm", 0x106B: "apple"}
 _PORTABILITY = "VK_KHR_portability_enumeration"
+# In the order of VkSubgroupFeatureFlagBits, which is also that of SPIR-V's GroupNonUniform capabilities.
+WAVE_FEATURES = ("basic", "vote", "arithmetic", "ballot", "shuffle", "shuffle relative", "clustered", "quad")
 FLOAT16_EXTENSION = "VK_KHR_shader_float16_int8"
 
 
@@ -35,6 +37,9 @@ class Limits:
     texel_buffer_elements: int = 65536
     group_count: int = 65535
     texture_size: int = 4096
+    volume_size: int = 256
+    texture_layers: int = 256
+    storage_images: int = 4
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class DeviceInfo:
     driver: str
     vulkan_version: str
     float16: bool
+    half_storage: bool  # buffers can be addressed 16 bits at a time
+    wave_features: frozenset[str]  # the kinds of subgroup operation that kernels have
     unified_memory: bool  # the host can map the device's own memory, so nothing is staged
     limits: Limits
     profile: str | None = None
@@ -64,7 +71,7 @@ class DeviceInfo:
 
 def _mobile(info: DeviceInfo) -> DeviceInfo:
     lowest = {f.name: min(getattr(info.limits, f.name), getattr(Limits(), f.name)) for f in fields(Limits)}
-    return replace(info, float16=False, limits=Limits(**lowest))
+    return replace(info, float16=False, half_storage=False, wave_features=frozenset(), limits=Limits(**lowest))
 
 
 def _discrete(info: DeviceInfo) -> DeviceInfo:
@@ -117,6 +124,9 @@ def _limits(limits: Any) -> Limits:
         texel_buffer_elements=limits.maxTexelBufferElements,
         group_count=min(limits.maxComputeWorkGroupCount),
         texture_size=limits.maxImageDimension2D,
+        volume_size=limits.maxImageDimension3D,
+        texture_layers=limits.maxImageArrayLayers,
+        storage_images=limits.maxPerStageDescriptorStorageImages,
     )
 
 
@@ -134,6 +144,9 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         call("vkGetPhysicalDeviceFeatures2", handle, Struct("VkPhysicalDeviceFeatures2", pNext=float16))
     if "VK_KHR_driver_properties" in extensions:
         call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=driver))
+    storage, waves = Struct("VkPhysicalDevice16BitStorageFeatures"), Struct("VkPhysicalDeviceSubgroupProperties")
+    call("vkGetPhysicalDeviceFeatures2", handle, Struct("VkPhysicalDeviceFeatures2", pNext=storage))
+    call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=waves))
     kind, version = _KINDS[properties.deviceType], properties.apiVersion
     return DeviceInfo(
         name=text(properties.deviceName),
@@ -142,6 +155,10 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         driver=f"{text(driver.c.driverName)} {text(driver.c.driverInfo)}".strip(),
         vulkan_version=f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}",
         float16=bool(float16.c.shaderFloat16),
+        half_storage=bool(storage.c.storageBuffer16BitAccess),
+        wave_features=frozenset(
+            name for bit, name in enumerate(WAVE_FEATURES) if waves.c.supportedOperations >> bit & 1
+        ),
         unified_memory=kind in ("integrated", "cpu"),
         limits=_limits(properties.limits),
         handle=handle,

@@ -1,63 +1,160 @@
-"""Sorts a dispatch's Python arguments into compile-time values, resources and push constants."""
+"""From a kernel and its Python arguments to a `Launch`: compiled code, resources and push constants."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from tileshade import dsl
-from tileshade.dsl.buffers import check_dtype
+from tileshade.dsl.buffers import check_array
 from tileshade.dsl.functions import Function
-from tileshade.dsl.kernels import Slot, host_parameters, slots
-from tileshade.dsl.layout import scalars, to_word
+from tileshade.dsl.kernels import PUSH_BYTES, Variant, host_parameters, slots, static_entry
+from tileshade.dsl.layout import scalars, to_word, to_words, widen
 from tileshade.dsl.numeric import describe
-from tileshade.dsl.types import HandleType, coerce_named, full_width
+from tileshade.dsl.textures import SHAPE_NAMES, ImageSource
+from tileshade.dsl.types import DslType, HandleType
 from tileshade.errors import Error, ShaderError
+from tileshade.images.sampled import SampledImage
+from tileshade.ir.half import HalfMode
 from tileshade.runtime.buffers import DeviceBuffer
+from tileshade.runtime.cache import DeviceCache
+from tileshade.runtime.glsl import GRID_BINDING, compiled_glsl
+from tileshade.runtime.grid import Grid
+from tileshade.runtime.kernels import Binding, Kernel, compiled, texel_room
+from tileshade.runtime.loop_budget import PROBE, probe_loop_budget
+from tileshade.runtime.pipelines import Bound
+from tileshade.runtime.textures import DeviceImage
 
 
-class Arguments:
-    def __init__(self, kernel: Function, values: Sequence[Any]) -> None:
-        parameters = host_parameters(kernel)
-        named = kernel.defaults | {parameter.name: value for parameter, value in zip(parameters, values, strict=False)}
-        if len(values) > len(parameters) or any(parameter.name not in named for parameter in parameters):
-            names = ", ".join(parameter.name for parameter in parameters)
-            raise Error(f"kernel {kernel.__name__!r} takes ({names}), and got {len(values)} arguments")
-        # 1, 1.0 and True are equal in Python, but compile differently.
-        self.statics: tuple[tuple[str, Any, Any], ...] = tuple(
-            (p.name, named[p.name], type(named[p.name])) for p in parameters if p.annotation.static
-        )
-        try:
-            hash(self.statics)
-        except TypeError as error:
-            raise Error(f"compile-time arguments must be immutable, such as tuples: {error}") from None
-        self.handles: dict[Slot, Any] = {}
-        self.words: list[int] = []
-        for slot in slots(kernel):
-            value = reduce(getattr, slot.place[1:], named[slot.place[0]])
-            what = f"argument {slot.name!r} of {kernel.__name__}"
-            if not isinstance(slot.type, HandleType):
-                self.words += [int(to_word(s)) for s in scalars(coerce_named(value, full_width(slot.type), what))]
-                continue
-            if issubclass(slot.type.kind, dsl.Buffer):
-                check_buffer(value, slot.type, what)
-            self.handles[slot] = value
-
-    @property
-    def aliases(self) -> tuple[tuple[Slot, Slot], ...]:
-        """Each slot that holds the same buffer as an earlier one, with that slot."""
-        first: dict[int, Slot] = {}
-        buffers = [(slot, value) for slot, value in self.handles.items() if isinstance(value, DeviceBuffer)]
-        return tuple((slot, first[id(value)]) for slot, value in buffers if first.setdefault(id(value), slot) != slot)
+@dataclass(frozen=True)
+class Launch:
+    kernel: Kernel
+    bound: list[Bound]  # for each binding
+    words: list[int]  # push constants, after the grid's
+    pushes_grid: bool
 
 
-def check_buffer(value: Any, type: HandleType, what: str) -> None:
-    if not isinstance(value, DeviceBuffer):
-        raise Error(f"{what} must come from `device.buffer(array)`, not be {describe(value)}")
-    if type.element is None:
-        raise Error(f"{what} needs the type of its elements, as in Buffer[float]")
+def _words(value: Any, type: DslType, what: str) -> list[int]:
     try:
-        check_dtype(value.dtype, value.nbytes, type.element)
+        return [int(to_word(scalar)) for scalar in scalars(widen(value, type))]
     except ShaderError as error:
         raise Error(f"{what}: {error}") from None
+
+
+def _check_count(name: str, parameters: Sequence[str], given: int, least: int) -> None:
+    if not least <= given <= len(parameters):
+        raise Error(f"kernel {name!r} takes ({', '.join(parameters)}), and got {given} arguments")
+
+
+def launch_function(
+    cache: DeviceCache, function: Function, args: Sequence[Any], globals: Mapping[Any, Any], grid: Grid, half: HalfMode
+) -> Launch:
+    parameters, info = host_parameters(function), cache.connection.info
+    names = [parameter.name for parameter in parameters]
+    _check_count(function.__name__, names, len(args), len(set(names) - set(function.defaults)))
+    named = function.defaults | dict(zip(names, args, strict=False))
+    values: dict[Any, Any] = {}
+    words: list[int] = []
+    writable: list[tuple[int, Any]] = []
+    for index, slot in enumerate(slots(function)):
+        value, what = (
+            reduce(getattr, slot.place[1:], named[slot.place[0]]),
+            f"argument {slot.name!r} of {function.__name__}",
+        )
+        if isinstance(slot.type, HandleType):
+            values[index] = _checked(value, slot.type, what)
+            writable += [(index, value)] if slot.type.kind in _MAKERS else []
+            words += [value.nbytes // 2] if slot.counts_halves else []
+        else:
+            words += _words(value, slot.type, what)
+    first: dict[int, int] = {}
+    variant = Variant(
+        statics=tuple(static_entry(p.name, named[p.name]) for p in parameters if p.annotation.static),
+        half=half,
+        half_storage=info.half_storage,
+        aliases=tuple((i, first[id(value)]) for i, value in writable if first.setdefault(id(value), i) != i),
+        formats=tuple((i, value.format) for i, value in writable if isinstance(value, DeviceImage)),
+        is_offset=grid.is_split,
+        is_trimmed=grid.is_trimmed,
+        after_loops=probe_loop_budget if info.has_loop_budget else None,
+    )
+    try:
+        hash(variant)
+    except TypeError as error:
+        raise Error(f"compile-time arguments must be immutable, such as tuples: {error}") from None
+    kernel = compiled(function, variant, texel_room(info))
+    for source in (binding.source for binding in kernel.bindings):
+        if isinstance(source, dsl.Global):
+            values[source] = cache.loop_probe if source is PROBE else _global_value(cache, source, globals)
+    return Launch(kernel, [_bind(cache, binding, values[binding.source]) for binding in kernel.bindings], words, True)
+
+
+def launch_glsl(cache: DeviceCache, source: str, args: Sequence[Any], grid: Grid) -> Launch:
+    """Arguments fill the bindings in order, and then the push constants."""
+    if grid.is_split:
+        raise Error(f"a GLSL kernel runs at most {cache.connection.info.limits.group_count:,} workgroups along an axis")
+    kernel, push = compiled_glsl(source, grid.is_trimmed)
+    own = [binding for binding in kernel.bindings if not (grid.is_trimmed and binding.number == GRID_BINDING)]
+    names = [binding.name for binding in own] + [member.name for member in push]
+    _check_count(kernel.name, names, len(args), len(names))
+    values = dict(zip(own, args, strict=False))
+    words = np.zeros(PUSH_BYTES // 4, np.uint32)
+    for member, value in zip(push, args[len(own) :], strict=True):
+        words[member.offset // 4 :][: member.type.size] = _words(value, member.type, f"push constant {member.name!r}")
+    count = _uploaded(cache, np.array([*grid.threads, 0], np.uint32)) if grid.is_trimmed else None
+    return Launch(kernel, [_bind(cache, b, values.get(b, count)) for b in kernel.bindings], words.tolist(), False)
+
+
+def _uploaded(cache: DeviceCache, words: Any) -> DeviceBuffer:
+    buffer = DeviceBuffer(cache.connection, words.shape, words.dtype, on_host=True)
+    buffer.write(words)
+    return buffer
+
+
+def _global_value(cache: DeviceCache, source: dsl.Global[Any], globals: Mapping[Any, Any]) -> Any:
+    if source not in globals:
+        raise Error(f"this kernel reads the global {source.name!r}; give it a value with globals={{...}}")
+    value = globals[source]
+    if isinstance(source.type, HandleType):
+        return _checked(value, source.type, f"global {source.name!r}")
+    return value if isinstance(value, DeviceBuffer) else _uploaded(cache, to_words(value, source.type))
+
+
+def _checked(value: Any, type: HandleType, what: str) -> Any:
+    if type.kind in _MAKERS and not isinstance(value, _MAKERS[type.kind][0]):
+        raise Error(f"{what} must come from `device.{_MAKERS[type.kind][1]}(array)`, not be {describe(value)}")
+    if type.kind is dsl.Buffer and type.element:
+        try:
+            check_array(value.dtype, value.shape, type.element)
+        except ShaderError as error:
+            raise Error(f"{what}: {error}") from None
+    return value
+
+
+_MAKERS: dict[type, tuple[type, str]] = {dsl.Buffer: (DeviceBuffer, "buffer"), dsl.Image2D: (DeviceImage, "image")}
+
+
+def _bind(cache: DeviceCache, binding: Binding, value: Any) -> Bound:
+    what = repr(binding.name)
+    if binding.kind == "texture" and not isinstance(value, DeviceImage):
+        image = value.image(holds_color=True) if isinstance(value, ImageSource) else getattr(value, "source", value)
+        if not isinstance(image, SampledImage):
+            raise Error(f"{what} must be a ts.Texture, not {describe(value)}")
+        value = cache.texture(image)
+    elif not isinstance(value, DeviceImage if binding.kind in ("image", "texture") else DeviceBuffer):
+        raise Error(f"{what} must come from `device.{'image' if binding.kind == 'image' else 'buffer'}(array)`")
+    if value.connection is not cache.connection:
+        raise Error(f"{what} belongs to another device")
+    if binding.kind == "texture" and value.texture_shape != binding.shape:
+        raise Error(f"{what} must be a {SHAPE_NAMES[binding.shape]}, not a {SHAPE_NAMES[value.texture_shape]}")
+    if binding.kind == "texture" and isinstance(value, DeviceImage) and not value.can_be_sampled:
+        raise Error(f"{what} is an {value.format} image, which {cache.connection.info.name} cannot filter")
+    if binding.kind == "image" and value.format != binding.format:
+        raise Error(f"{what} must be an {binding.format} image, not {value.format}")
+    if binding.kind == "uniform" and value.nbytes < binding.size:
+        raise Error(f"{what} needs {binding.size} bytes, and its buffer has {value.nbytes}")
+    return cast("Bound", value)

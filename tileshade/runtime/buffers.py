@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from tileshade import dsl
 from tileshade.dsl.layout import round_up
 from tileshade.errors import Error
-from tileshade.runtime.api import Handle, Struct, fetch, vk
+from tileshade.runtime.api import Handle, Struct, vk
 from tileshade.runtime.connection import Connection
 from tileshade.runtime.recorder import Recorder
 
@@ -38,10 +38,7 @@ class DeviceBuffer(dsl.Buffer[Any]):
         visible = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
         self.is_mapped = on_host or connection.info.unified_memory
         mappable = [visible | cached, visible] if on_host else [visible | cached | local, visible | local, visible]
-        memory = connection.allocate(self, "Buffer", self.handle, mappable if self.is_mapped else [local, 0])
-        if self.is_mapped:
-            with connection.idle() as device:
-                self._pointer = fetch("vkMapMemory", "void*", device, memory, 0, self._size, 0)
+        self._pointer = connection.allocate(self, "Buffer", self.handle, mappable if self.is_mapped else [local, 0])
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-import itertools
-import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from tileshade import dsl
 from tileshade.dsl.functions import expect_role
-from tileshade.dsl.layout import to_words
-from tileshade.dsl.types import HandleType, coerce_named
+from tileshade.dsl.layout import round_up
 from tileshade.errors import Error, one_of
-from tileshade.images.sampled import SampledImage
 from tileshade.ir.half import HALF_MODES, HalfMode
-from tileshade.ir.nodes import Resource
 from tileshade.runtime.adapters import DeviceInfo
 from tileshade.runtime.api import vk
-from tileshade.runtime.arguments import Arguments, check_buffer
+from tileshade.runtime.arguments import launch_function, launch_glsl
 from tileshade.runtime.buffers import DeviceBuffer
-from tileshade.runtime.cache import DeviceCache, compiled
-from tileshade.runtime.loop_budget import PROBE, check_probe
+from tileshade.runtime.cache import DeviceCache
+from tileshade.runtime.glsl import compiled_glsl
+from tileshade.runtime.grid import Extent, Grid
+from tileshade.runtime.loop_budget import check_probe
 from tileshade.runtime.recorder import Recorder
-from tileshade.runtime.textures import DeviceTexture
 
 Half = HalfMode | Literal["auto"]
-Extent = int | Sequence[int]
-_UNLIMITED = 2**32 - 1
 
 
 def half_mode(info: DeviceInfo, half: Half) -> HalfMode:
@@ -51,7 +45,7 @@ class Commands:
 
     def dispatch(
         self,
-        kernel: Callable[..., None],
+        kernel: Callable[..., None] | str,
         *args: Any,
         threads: Extent | None = None,
         groups: Extent | None = None,
@@ -60,64 +54,42 @@ class Commands:
         globals: Mapping[dsl.Global[Any], Any] | None = None,
     ) -> None:
         """As `Device.run`. `indirect` is a buffer, and the byte offset of three group counts in it."""
-        function = expect_role(kernel, "kernel")
         if sum(size is not None for size in (threads, groups, indirect)) != 1:
             raise Error("give the size of the dispatch as either threads= or groups=")
-        arguments, has_budget = Arguments(function, args), self._info.has_loop_budget
-        code = compiled(function, arguments.statics, arguments.aliases, half_mode(self._info, half), has_budget)
-        sources: dict[Any, Any] = dict(
-            [*arguments.handles.items(), *(globals or {}).items(), (PROBE, self._cache.loop_probe)]
-        )
-        bound = {resource: self._bind(resource, sources) for resource in code.resources}
-        pipeline = self._cache.pipeline(code, code.texel_buffers(self._info, bound))
+        mode, limit, groups = half_mode(self._info, half), self._info.limits.group_count, 0 if indirect else groups
+        if isinstance(kernel, str):
+            grid = Grid(threads, groups, compiled_glsl(kernel, False)[0].workgroup, limit)
+            launch = launch_glsl(self._cache, kernel, args, grid)
+        else:
+            function = expect_role(kernel, "kernel")
+            grid = Grid(threads, groups, function.workgroup, limit)
+            launch = launch_function(self._cache, function, args, globals or {}, grid, mode)
+        pipeline = self._cache.pipeline(launch.kernel)
         record, compute = self._recorder.record, vk.VK_PIPELINE_BIND_POINT_COMPUTE
-        descriptors = pipeline.descriptor_set(self._recorder, bound)
+        descriptors = pipeline.descriptor_set(self._recorder, launch.bound)
         record("vkCmdBindPipeline", compute, pipeline.handle, reads=[pipeline])
         record("vkCmdBindDescriptorSets", compute, pipeline.layout, 0, 1, [descriptors], 0, None)
-        reads = list(bound.values())
-        writes = [value for resource, value in bound.items() if resource in code.written]
+        writes = [value for binding, value in zip(launch.kernel.bindings, launch.bound, strict=True) if binding.written]
 
-        def push(first: Sequence[int], count: Sequence[int]) -> None:
-            data = np.array([*first, *count, *arguments.words], np.uint32)
+        def push(words: list[int]) -> None:
+            data = np.array(words * launch.pushes_grid + launch.words or [0], np.uint32)
             stage = vk.VK_SHADER_STAGE_COMPUTE_BIT
             record("vkCmdPushConstants", pipeline.layout, stage, 0, data.nbytes, vk.ffi.from_buffer(data))
 
         if indirect:
-            push((0, 0, 0), (_UNLIMITED,) * 3)
-            record("vkCmdDispatchIndirect", indirect[0].handle, indirect[1], reads=[*reads, indirect[0]], writes=writes)
-            return
-        shape = function.workgroup
-        count = _extent(threads) if groups is None else list(map(operator.mul, _extent(groups), shape))
-        if max(count) > 2**31:
-            raise Error(f"a dispatch has at most 2**31 threads along an axis, not {max(count):,}")
-        for first, group_counts in _pieces(count, shape, self._info.limits.group_count):
-            push(first, count)
-            record("vkCmdDispatch", *group_counts, reads=reads, writes=writes)
-
-    def _bind(self, resource: Resource, sources: Mapping[Any, Any]) -> DeviceBuffer | DeviceTexture:
-        source: Any = resource.source
-        if source not in sources:
-            raise Error(f"this kernel reads the global {resource.name!r}; give it a value with globals={{...}}")
-        value, what = sources[source], repr(resource.name)
-        if resource.kind == "texture":
-            image = value if isinstance(value, SampledImage) else coerce_named(value, source.type, what).source
-            return self._cache.texture(image)
-        if isinstance(source.type, HandleType):
-            check_buffer(value, source.type, what)
-        elif not isinstance(value, DeviceBuffer):
-            words = to_words(coerce_named(value, source.type, what), source.type)
-            value = DeviceBuffer(self._cache.connection, words.shape, words.dtype)
-            value.write(words)
-        if value.connection is not self._cache.connection:
-            raise Error(f"{what} is a buffer of another device")
-        if value.nbytes + 12 < 4 * resource.words:
-            raise Error(f"{what} needs {4 * resource.words} bytes, and its buffer has {value.nbytes}")
-        return value  # type: ignore[no-any-return]
+            push([])
+            counts, offset = indirect
+            record("vkCmdDispatchIndirect", counts.handle, offset, reads=[*launch.bound, counts], writes=writes)
+        for words, group_counts in grid.pieces():
+            push(words)
+            record("vkCmdDispatch", *group_counts, reads=launch.bound, writes=writes)
 
     def fill(self, buffer: DeviceBuffer, word: int = 0) -> None:
         """Sets every 32 bits of a buffer to `word`."""
         if buffer.nbytes:
-            self._recorder.record("vkCmdFillBuffer", buffer.handle, 0, buffer.nbytes, word, writes=[buffer])
+            self._recorder.record(
+                "vkCmdFillBuffer", buffer.handle, 0, round_up(buffer.nbytes, 4), word, writes=[buffer]
+            )
 
     def download(self, buffer: DeviceBuffer) -> None:
         """Makes what the buffer now holds readable through `buffer.mapped()` after each submission."""
@@ -128,18 +100,3 @@ class Commands:
         with self._cache.connection.idle():
             self._recorder.submit()
             check_probe(self._cache.loop_probe)
-
-
-def _extent(extent: Any) -> list[int]:
-    sizes = list(extent) if isinstance(extent, Sequence) else [extent]
-    if not 1 <= len(sizes) <= 3 or not all(isinstance(size, int | np.integer) and size >= 0 for size in sizes):
-        raise Error(f"threads and groups are one to three integers, none negative, not {extent!r}")
-    return [*map(int, sizes), 1, 1][:3]
-
-
-def _pieces(threads: list[int], shape: Sequence[int], limit: int) -> Iterator[tuple[list[int], list[int]]]:
-    """Cuts a grid to fit the device's group count: the first thread and the group counts of each piece."""
-    groups = [-(-count // size) for count, size in zip(threads, shape, strict=True)]
-    for starts in itertools.product(*(range(0, count, limit) for count in groups)):
-        counts = [min(limit, count - start) for count, start in zip(groups, starts, strict=True)]
-        yield list(map(operator.mul, starts, shape)), counts

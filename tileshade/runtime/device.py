@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tileshade import dsl
 from tileshade.errors import Error
 from tileshade.runtime.adapters import DeviceInfo, choose, refuse_fork
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
-from tileshade.runtime.commands import Commands, Extent, Half
+from tileshade.runtime.commands import Commands, Half
 from tileshade.runtime.connection import Connection
+from tileshade.runtime.grid import Extent
+from tileshade.runtime.textures import DeviceImage
 
 _NARROWED: dict[str, type[np.generic]] = {"f": np.float32, "i": np.int32, "u": np.uint32}
 
@@ -39,13 +40,7 @@ class Device:
 
     def buffer(self, values: ArrayLike) -> DeviceBuffer:
         """A copy of an array on the device. 64-bit numbers become 32-bit."""
-        array = np.atleast_1d(values)
-        if array.dtype.hasobject or array.dtype.kind in "USmMc":
-            raise Error(f"a buffer holds numbers, not {array.dtype}")
-        if array.dtype.itemsize == 8 and array.dtype.kind in _NARROWED:
-            wide, array = array, array.astype(_NARROWED[array.dtype.kind])
-            if array.dtype.kind != "f" and (wide != array).any():
-                raise Error(f"this array has values that do not fit in {array.dtype}")
+        array = _narrowed(values)
         buffer = self.empty(array.shape, array.dtype)
         buffer.write(array)
         return buffer
@@ -54,13 +49,17 @@ class Device:
         """A buffer with arbitrary contents. `on_host` suits small data that is rewritten for every run."""
         return DeviceBuffer(self._connection, shape if isinstance(shape, tuple) else (shape,), dtype, on_host)
 
+    def image(self, values: ArrayLike) -> DeviceImage:
+        """A copy of an (H, W) or (H, W, 4) array, as an image that kernels can write."""
+        return DeviceImage(self._connection, _narrowed(values), self._cache.sampler("bilinear", ("clamp", "clamp")))
+
     def commands(self) -> Commands:
         """An empty list of commands, to record once and submit many times."""
         return Commands(self._cache)
 
     def run(
         self,
-        kernel: Callable[..., None],
+        kernel: Callable[..., None] | str,
         *args: Any,
         threads: Extent | None = None,
         groups: Extent | None = None,
@@ -69,11 +68,16 @@ class Device:
     ) -> None:
         """Runs a kernel and waits: exactly `threads` invocations, or `groups` whole workgroups.
 
-        `args` are the kernel's parameters that have no semantic.
+        `args` are the kernel's parameters that have no semantic. For GLSL source, they fill its bindings in
+        order, and then its push constants.
         """
         commands = self.commands()
         commands.dispatch(kernel, *args, threads=threads, groups=groups, half=half, globals=globals)
         commands.submit()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._connection.is_closed
 
     def close(self) -> None:
         """Frees everything on the device now. Without this, each thing is freed when it is no longer used."""
@@ -89,16 +93,26 @@ class Device:
         return f"<Device {self.name}>"
 
 
+def _narrowed(values: ArrayLike) -> NDArray[Any]:
+    array = np.atleast_1d(values)
+    if array.dtype.hasobject or array.dtype.kind in "USmMc":
+        raise Error(f"a buffer holds numbers, not {array.dtype}")
+    if array.dtype.itemsize == 8 and array.dtype.kind in _NARROWED:
+        wide, array = array, array.astype(_NARROWED[array.dtype.kind])
+        if array.dtype.kind != "f" and (wide != array).any():
+            raise Error(f"this array has values that do not fit in {array.dtype}")
+    return array
+
+
 _sharing = threading.Lock()
+_shared: dict[object, Device] = {}
 
 
-def default_device() -> Device:
+def default_device(choice: str | int | None = None) -> Device:
     """The device that renderers share, so that they share compiled kernels and textures too."""
     refuse_fork()
+    key = repr(choice), os.environ.get("TILESHADE_DEVICE"), os.environ.get("TILESHADE_PROFILE")
     with _sharing:
-        return _shared(os.environ.get("TILESHADE_DEVICE"), os.environ.get("TILESHADE_PROFILE"))
-
-
-@cache
-def _shared(*settings: str | None) -> Device:
-    return Device()
+        if key not in _shared or _shared[key].is_closed:
+            _shared[key] = Device(choice)
+        return _shared[key]

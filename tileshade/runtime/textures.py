@@ -1,109 +1,183 @@
-"""Mip-mapped textures on the device, each with its sampler."""
+"""Images on the device: mip-mapped textures, and images that kernels write."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from tileshade import dsl
+from tileshade.dsl.storage_images import format_of
 from tileshade.errors import Error
-from tileshade.images.sampled import SampledImage
-from tileshade.runtime.api import Struct, fetch, vk
+from tileshade.images.sampled import Filter, SampledImage, Shape, Wrap
+from tileshade.runtime.api import Handle, Struct, fetch, vk
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.connection import Connection
 from tileshade.runtime.recorder import Recorder
 
 _WRAPS = {"repeat": "REPEAT", "clamp": "CLAMP_TO_EDGE", "mirror": "MIRRORED_REPEAT"}
+_VIEWS = {"2d": "2D", "cube": "CUBE", "volume": "3D", "layers": "2D_ARRAY"}
+_NUMBERS = {"f": "SFLOAT", "i": "SINT", "u": "UINT"}
 
 
-def _format(connection: Connection, image: SampledImage) -> tuple[int, type[np.generic]]:
-    if image.texels.dtype == np.uint8:
-        return vk.VK_FORMAT_R8G8B8A8_SRGB if image.srgb else vk.VK_FORMAT_R8G8B8A8_UNORM, np.uint8
-    full = vk.VK_FORMAT_R32G32B32A32_SFLOAT
-    support = fetch("vkGetPhysicalDeviceFormatProperties", "VkFormatProperties", connection.info.handle, full)
-    if support.optimalTilingFeatures & vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT:
-        return full, np.float32
-    return vk.VK_FORMAT_R16G16B16A16_SFLOAT, np.float16  # every device can filter this one
+def _format(dtype: np.dtype[Any], channels: int, srgb: bool = False) -> int:
+    number = ("SRGB" if srgb else "UNORM") if dtype == np.uint8 else _NUMBERS[dtype.kind]
+    return int(getattr(vk, f"VK_FORMAT_{''.join(f'{c}{8 * dtype.itemsize}' for c in 'RGBA'[:channels])}_{number}"))
 
 
-class DeviceTexture:
-    def __init__(self, connection: Connection, image: SampledImage) -> None:
-        (width, height), limit = image.size, connection.info.limits.texture_size
-        if max(width, height) > limit:
-            raise Error(f"a {width}x{height} texture is too large for {connection.info.name}, whose limit is {limit}")
-        format, dtype = _format(connection, image)
-        levels = [level.astype(dtype, copy=False) for level in image.levels()]
+def _can_filter(connection: Connection, format: int) -> bool:
+    support = fetch("vkGetPhysicalDeviceFormatProperties", "VkFormatProperties", connection.info.handle, format)
+    return bool(support.optimalTilingFeatures & vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT)
+
+
+def sampler_info(filter: Filter, wrap: tuple[Wrap, Wrap]) -> Struct:
+    across, down = (getattr(vk, f"VK_SAMPLER_ADDRESS_MODE_{_WRAPS[mode]}") for mode in wrap)
+    return Struct(
+        "VkSamplerCreateInfo",
+        magFilter=vk.VK_FILTER_NEAREST if filter in ("nearest", "pixelated") else vk.VK_FILTER_LINEAR,
+        minFilter=vk.VK_FILTER_NEAREST if filter == "nearest" else vk.VK_FILTER_LINEAR,
+        mipmapMode=vk.VK_SAMPLER_MIPMAP_MODE_LINEAR,
+        addressModeU=across,
+        addressModeV=down,
+        addressModeW=across,
+        maxLod=vk.VK_LOD_CLAMP_NONE,
+    )
+
+
+class BoundImage:
+    """An image with its view. `levels` are (slices, height, width, channels)."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        levels: Sequence[NDArray[Any]],
+        format: int,
+        shape: Shape,
+        sampler: Handle,
+        writable: bool,
+    ) -> None:
+        self.connection, self.texture_shape = connection, shape
+        self._layout = vk.VK_IMAGE_LAYOUT_GENERAL if writable else vk.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL
+        self._check_size(*levels[0].shape[:3])
+        layers, extent = self._extent(levels[0].shape)
+        usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
         info = Struct(
             "VkImageCreateInfo",
-            imageType=vk.VK_IMAGE_TYPE_2D,
+            flags=vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if shape == "cube" else 0,
+            imageType=vk.VK_IMAGE_TYPE_3D if shape == "volume" else vk.VK_IMAGE_TYPE_2D,
             format=format,
-            extent=(width, height, 1),
+            extent=extent,
             mipLevels=len(levels),
-            arrayLayers=1,
+            arrayLayers=layers,
             samples=vk.VK_SAMPLE_COUNT_1_BIT,
-            usage=vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+            usage=usage | (vk.VK_IMAGE_USAGE_STORAGE_BIT | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT if writable else 0),
         )
-        self._image = connection.create(self, "Image", info)
-        self._all_levels = (vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, len(levels), 0, 1)
-        connection.allocate(self, "Image", self._image, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0])
-        self._upload(connection, levels)
+        self.handle = connection.create(self, "Image", info)
+        self._whole = (vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, len(levels), 0, layers)
+        connection.allocate(self, "Image", self.handle, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0])
+        self._upload(levels)
+        view_type = getattr(vk, f"VK_IMAGE_VIEW_TYPE_{_VIEWS[shape]}")
         view = Struct(
-            "VkImageViewCreateInfo",
-            image=self._image,
-            viewType=vk.VK_IMAGE_VIEW_TYPE_2D,
-            format=format,
-            subresourceRange=self._all_levels,
+            "VkImageViewCreateInfo", image=self.handle, viewType=view_type, format=format, subresourceRange=self._whole
         )
+        self.view = connection.create(self, "ImageView", view)
         self.descriptor = Struct(
-            "VkDescriptorImageInfo",
-            sampler=connection.create(self, "Sampler", _sampler(image)),
-            imageView=connection.create(self, "ImageView", view),
-            imageLayout=vk.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
+            "VkDescriptorImageInfo", sampler=sampler, imageView=self.view, imageLayout=self._layout
         )
 
-    def _upload(self, connection: Connection, levels: list[Any]) -> None:
-        texel_count = sum(level.size // 4 for level in levels)
-        staging = DeviceBuffer(connection, (texel_count, 4), levels[0].dtype, on_host=True)
-        recorder, start = Recorder(connection), 0
+    def _check_size(self, slices: int, height: int, width: int) -> None:
+        info, is_volume = self.connection.info, self.texture_shape == "volume"
+        side = info.limits.volume_size if is_volume else info.limits.texture_size
+        most = side if is_volume else info.limits.texture_layers
+        if max(width, height) > side or slices > most:
+            size, limit = (
+                (f"{width}x{height}", f"{side}")
+                if slices == 1
+                else (f"{width}x{height}x{slices}", f"{side}x{side}x{most}")
+            )
+            raise Error(f"a {size} texture is too large for {info.name}, whose limit is {limit}")
+
+    def _extent(self, shape: tuple[int, ...]) -> tuple[int, tuple[int, int, int]]:
+        """The number of layers, and the size of each."""
+        slices, height, width = shape[:3]
+        return (1, (width, height, slices)) if self.texture_shape == "volume" else (slices, (width, height, 1))
+
+    def _region(self, shape: tuple[int, ...], level: int, offset: int) -> Struct:
+        layers, extent = self._extent(shape)
+        subresource = (vk.VK_IMAGE_ASPECT_COLOR_BIT, level, 0, layers)
+        return Struct("VkBufferImageCopy", bufferOffset=offset, imageSubresource=subresource, imageExtent=extent)
+
+    def _upload(self, levels: Sequence[NDArray[Any]]) -> None:
+        staging = DeviceBuffer(self.connection, (sum(level.size for level in levels),), levels[0].dtype, on_host=True)
+        recorder, start = Recorder(self.connection), 0
         copying = vk.VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL
         self._transition(recorder, vk.VK_IMAGE_LAYOUT_UNDEFINED, copying)
         for index, level in enumerate(levels):
-            staging.write(level.reshape(-1, 4), start)
-            region = Struct(
-                "VkBufferImageCopy",
-                bufferOffset=start * 4 * level.itemsize,
-                imageSubresource=(vk.VK_IMAGE_ASPECT_COLOR_BIT, index, 0, 1),
-                imageExtent=(level.shape[1], level.shape[0], 1),
-            )
-            recorder.record("vkCmdCopyBufferToImage", staging.handle, self._image, copying, 1, region, reads=[staging])
-            start += level.size // 4
-        self._transition(recorder, copying, vk.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL)
+            staging.write(level.reshape(-1), start)
+            region = self._region(level.shape, index, start * level.itemsize)
+            recorder.record("vkCmdCopyBufferToImage", staging.handle, self.handle, copying, 1, region, reads=[staging])
+            start += level.size
+        self._transition(recorder, copying, self._layout)
         recorder.submit()
 
     def _transition(self, recorder: Recorder, old: int, new: int) -> None:
         stages = vk.VK_PIPELINE_STAGE_TRANSFER_BIT | vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+        writes = vk.VK_ACCESS_TRANSFER_WRITE_BIT | vk.VK_ACCESS_SHADER_WRITE_BIT
         barrier = Struct(
             "VkImageMemoryBarrier",
-            srcAccessMask=vk.VK_ACCESS_TRANSFER_WRITE_BIT,
-            dstAccessMask=vk.VK_ACCESS_TRANSFER_WRITE_BIT | vk.VK_ACCESS_SHADER_READ_BIT,
+            srcAccessMask=writes,
+            dstAccessMask=writes | vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_TRANSFER_READ_BIT,
             oldLayout=old,
             newLayout=new,
-            image=self._image,
-            subresourceRange=self._all_levels,
+            image=self.handle,
+            subresourceRange=self._whole,
         )
         recorder.record("vkCmdPipelineBarrier", stages, stages, 0, 0, None, 0, None, 1, barrier, reads=[self])
 
 
-def _sampler(image: SampledImage) -> Struct:
-    filter = vk.VK_FILTER_NEAREST if image.filter == "nearest" else vk.VK_FILTER_LINEAR
-    across, down = (getattr(vk, f"VK_SAMPLER_ADDRESS_MODE_{_WRAPS[wrap]}") for wrap in image.wrap)
-    blends_levels = image.filter == "trilinear"
-    return Struct(
-        "VkSamplerCreateInfo",
-        magFilter=filter,
-        minFilter=filter,
-        mipmapMode=vk.VK_SAMPLER_MIPMAP_MODE_LINEAR if blends_levels else vk.VK_SAMPLER_MIPMAP_MODE_NEAREST,
-        addressModeU=across,
-        addressModeV=down,
-        maxLod=vk.VK_LOD_CLAMP_NONE if blends_levels else 0.0,
-    )
+def upload_texture(connection: Connection, image: SampledImage, sampler: Handle) -> BoundImage:
+    dtype = image.texels.dtype
+    if dtype == np.float32 and not _can_filter(connection, _format(dtype, 4)):
+        dtype = np.dtype(np.float16)  # every device can filter this one
+    levels = [level.astype(dtype, copy=False).reshape(-1, *level.shape[-3:]) for level in image.levels()]
+    return BoundImage(connection, levels, _format(dtype, 4, image.srgb), image.shape, sampler, writable=False)
+
+
+class DeviceImage(BoundImage, dsl.Image2D[Any]):
+    """An image for `dsl.Image2D` parameters. As a `dsl.Texture2D` it is filtered bilinearly, and clamped."""
+
+    def __init__(self, connection: Connection, array: NDArray[Any], sampler: Handle) -> None:
+        self.format, self.shape, self.dtype = format_of(array.dtype, array.shape), array.shape, array.dtype
+        texels = np.atleast_3d(array)[None]
+        format = _format(array.dtype, texels.shape[3])
+        self.can_be_sampled = _can_filter(connection, format)
+        self.source = np.empty((1, 1, *array.shape[2:]), array.dtype)  # for checks of its element type
+        super().__init__(connection, [texels], format, "2d", sampler, writable=True)
+
+    def write(self, values: ArrayLike) -> None:
+        array = np.asarray(values, self.dtype)
+        if array.shape != self.shape:
+            raise Error(f"an array of shape {array.shape} does not fit an image of shape {self.shape}")
+        self._upload([np.atleast_3d(array)[None]])
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy of the contents."""
+        staging, recorder = (
+            DeviceBuffer(self.connection, self.shape, self.dtype, on_host=True),
+            Recorder(self.connection),
+        )
+        region = self._region((1, *self.shape), 0, 0)
+        recorder.record(
+            "vkCmdCopyImageToBuffer",
+            self.handle,
+            self._layout,
+            staging.handle,
+            1,
+            region,
+            reads=[self],
+            writes=[staging],
+        )
+        recorder.submit()
+        return staging.numpy()

@@ -63,7 +63,7 @@ class Camera:
         lens = checks.shaped(intrinsics, "intrinsics", 3, 3).astype(np.float64)
         pose = checks.numbers(world_to_camera, "world_to_camera")
         pose = checks.shaped(np.vstack([pose, (0, 0, 0, 1)]) if pose.shape == (3, 4) else pose, "world_to_camera", 4, 4)
-        if min(lens[0, 0], lens[1, 1]) <= 0 or np.linalg.det(pose) <= 0:
+        if min(lens[0, 0], lens[1, 1]) <= 0 or np.linalg.det(pose) <= 0 or not np.allclose(pose[3], (0, 0, 0, 1)):
             raise Error("the focal lengths must be positive, and world_to_camera must be a rotation and a translation")
         return cls("opencv", np.diag([1.0, -1, -1, 1]) @ pose, lens, near, far)
 

@@ -4,8 +4,13 @@ from typing import ClassVar
 
 
 class Editable:
+    """Subclasses have slots, so that assigning to a misspelt attribute is refused and not lost."""
+
+    __slots__ = ("__weakref__", "version")
     latest_edit: ClassVar[object] = object()  # replaced whenever any of them is edited
-    version = 0
+
+    def __init__(self) -> None:
+        self.version = 0
 
     def _edited(self) -> None:
         self.version += 1

@@ -13,7 +13,7 @@ from tileshade.images.color import Color, linear_rgba
 from tileshade.scene import checks
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class DirectionalLight:
     """`direction` is the way that the light travels. Its fields can be changed between frames."""
 

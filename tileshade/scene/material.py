@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.dsl.global_values import Global
-from tileshade.dsl.layout import to_words
+from tileshade.dsl.layout import scalars, to_words, widen
 from tileshade.dsl.material_properties import Property
+from tileshade.dsl.textures import STOCK_IMAGES
 from tileshade.errors import Error, ShaderError, suggestion
 from tileshade.images.color import linear_rgba
 from tileshade.images.sampled import SampledImage
@@ -21,7 +22,13 @@ from tileshade.scene.texture import Texture
 
 
 class Material(Editable):
+    """Properties are set by name: `material["color"] = ...`."""
+
+    __slots__ = ("_constants", "_shader", "_values")
+
     def __init__(self, shader: Shader, /, **values: Any) -> None:
+        super().__init__()
+        self._constants: dict[bool, NDArray[np.uint32]] = {}
         self._shader = checks.instance(shader, Shader, "a material's shader")
         self._values = {name: declared.default for name, declared in self._declared.items()}
         for name, value in values.items():
@@ -52,15 +59,18 @@ class Material(Editable):
         assert cls
         if declared.kind == "texture":
             value = declared.default if value is None else value
-            if not isinstance(value, Texture):
-                declared.image(value if isinstance(value, str) else checks.instance(value, Texture, repr(name)))
-        else:
-            value = np.array(value) if hasattr(value, "__array__") and np.ndim(value) else value
-            try:
-                cls.field_value_(name, linear_rgba(value, repr(name)) if declared.kind == "color" else value)
-            except ShaderError as error:
-                raise Error(error.message) from None
-        self._values[name] = _detached(value)
+            if not isinstance(value, Texture) and not (isinstance(value, str) and value in STOCK_IMAGES):
+                stock = ", ".join(map(repr, STOCK_IMAGES))
+                raise Error(f"{name!r} must be a ts.Texture, as from ts.Texture.load(path), or one of {stock}")
+        elif hasattr(value, "__array__") and np.ndim(value):
+            value = np.array(value)
+        try:
+            checked = cls.field_value_(name, linear_rgba(value, repr(name)) if declared.kind == "color" else value)
+        except ShaderError as error:
+            raise Error(error.message) from None
+        if declared.kind == "value" and np.isnan(scalars(checked)).any():
+            raise Error(f"{name!r} must not be NaN")
+        self._values, self._constants = self._values | {name: _detached(value)}, {}  # a copy may share the old ones
         self._edited()
 
     @property
@@ -78,14 +88,17 @@ class Material(Editable):
         return tuple((cls.textures_[n], self._declared[n].image(self._values[n], decode)) for n in names) if cls else ()
 
     def constants(self, decode: bool) -> NDArray[np.uint32]:
-        """The block of memory that shaders read."""
+        """The block of memory that shaders read, in quads."""
         cls = self._shader.properties
         if cls is None:
-            return np.zeros(0, np.uint32)
-        values = {name: self._values[name] for name in cls.constants_.fields_}
-        for name in cls.names_("color"):
-            values[name] = linear_rgba(values[name], name, decode)[: cls.color_size_(name)]
-        return to_words(cls.constants_(**values), cls.constants_)
+            return np.zeros((0, 4), np.uint32)
+        if decode not in self._constants:
+            values = {name: self._values[name] for name in cls.constants_.fields_}
+            for name in cls.names_("color"):
+                values[name] = linear_rgba(values[name], name, decode)[: cls.color_size_(name)]
+            wide = [widen(value, cls.fields_[name].type) for name, value in values.items()]
+            self._constants[decode] = to_words(cls.constants_.of_(wide), cls.constants_).reshape(-1, 4)
+        return self._constants[decode]
 
     def __repr__(self) -> str:
         return f"<Material of {self._shader.name}>"

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import Key
 from tileshade.errors import Error, one_of
+from tileshade.images.color import BRIGHTEST_TYPED
 from tileshade.scene import checks, shapes
 from tileshade.scene.edits import Editable
 from tileshade.scene.surfaces import vertex_normals, vertex_tangents
@@ -45,6 +46,7 @@ class Mesh(Editable):
     Colours of dtype uint8 or uint16 are scaled to run from 0 to 1.
     """
 
+    __slots__ = ("_arrays", "_generated")
     positions, indices, normals, tangents, uvs, colors = (_Array() for _ in range(6))
 
     def __init__(
@@ -56,6 +58,7 @@ class Mesh(Editable):
         uvs: ArrayLike | None = None,
         colors: ArrayLike | None = None,
     ) -> None:
+        super().__init__()
         self._arrays: dict[str, NDArray[Any]] = {}
         self.update(positions=positions, indices=indices, normals=normals, tangents=tangents, uvs=uvs, colors=colors)
 
@@ -141,5 +144,7 @@ def _attribute(name: str, values: ArrayLike) -> NDArray[Any]:
     checks.shaped(array, name, None, width, finite=False)
     if name == "colors" and array.dtype in (np.uint8, np.uint16):
         array = array / np.iinfo(array.dtype).max
+    elif name == "colors" and array.dtype.kind in "iu" and array.max(initial=0) > BRIGHTEST_TYPED:
+        raise Error(f"colors of {array.dtype} are ambiguous; use uint8 for 0 to 255, or floats to pass them unchanged")
     with np.errstate(over="ignore"):
         return np.array(array, np.float32, order="C")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -15,20 +16,20 @@ from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
 
 MOST_OBJECTS = 1 << 21  # their transforms fill the smallest binding that Vulkan allows
-_EXACT_BOUNDS_WORK = 1 << 25  # vertices times instances; past it, a group is bounded by its mesh's box
+_EXACT_BOUNDS_WORK = 1 << 24  # vertices times instances; past it, a group is bounded by its mesh's box
 
 
 class Poses:
-    """Every object's transform, in one array that goes to the device whole. Row i is the object with id i + 1."""
+    """Every object's transform, in one array. Row i is the object with id i + 1."""
 
     def __init__(self) -> None:
-        self._storage = np.empty((0, 4, 4), np.float32)
+        self._storage = np.empty((0, 4, 4))
         self.count = 0
         self.version = 0
         self.structure_version = 0  # of the scene's nodes, meshes and materials
 
     @property
-    def array(self) -> NDArray[np.float32]:
+    def array(self) -> NDArray[np.float64]:
         return self._storage[: self.count]
 
     def append(self, transforms: NDArray[Any]) -> range:
@@ -56,6 +57,8 @@ def _transforms(values: ArrayLike, what: str, *count: int | None) -> NDArray[Any
 class Instances:
     """Copies of one mesh with one material. Assign to `mesh`, `material` or `transforms` to change them."""
 
+    __slots__ = ("_material", "_mesh", "_poses", "rows")
+
     def __init__(self, poses: Poses, mesh: Mesh, material: Material, transforms: NDArray[Any]) -> None:
         self._poses = poses
         self.mesh, self.material = mesh, material
@@ -80,7 +83,7 @@ class Instances:
         self._poses.structure_version += 1
 
     @property
-    def transforms(self) -> NDArray[np.float32]:
+    def transforms(self) -> NDArray[np.float64]:
         return checks.read_only(self._poses.array[self.rows.start : self.rows.stop].copy())
 
     @transforms.setter
@@ -95,12 +98,14 @@ class Instances:
 class Node(Instances):
     """One object."""
 
+    __slots__ = ()
+
     @property
     def id(self) -> int:
         return self.rows.stop
 
     @property
-    def transform(self) -> NDArray[np.float32]:
+    def transform(self) -> NDArray[np.float64]:
         return self.transforms.reshape(4, 4)
 
     @transform.setter
@@ -109,6 +114,8 @@ class Node(Instances):
 
 
 class Scene:
+    __slots__ = ("__weakref__", "_nodes", "ambient", "background", "lights", "poses")
+
     def __init__(self, background: Color = (0, 0, 0, 0), ambient: Color = (0, 0, 0)) -> None:
         typed_rgba(background, "background")
         typed_rgba(ambient, "ambient")
@@ -137,7 +144,7 @@ class Scene:
 
     def remove(self, node: Instances) -> None:
         """Its ids are not used again."""
-        if node not in self._nodes:
+        if not isinstance(node, Instances) or node not in self._nodes:
             raise Error("that node is not in this scene")
         del self._nodes[node]
         self.poses.structure_version += 1
@@ -148,22 +155,25 @@ class Scene:
 
     @property
     def bounds(self) -> NDArray[np.float64]:
-        """The lowest and the highest corner of a box around every finite vertex. Zeros for an empty scene."""
+        """The lowest and the highest corner of a box around every triangle. Zeros for an empty scene."""
         return self.reach(np.vstack([-np.eye(3), np.eye(3)])).reshape(2, 3) * [[-1], [1]] + 0.0
 
     def reach(self, directions: NDArray[Any]) -> NDArray[np.float64]:
         """For each row of `directions`, its greatest dot product with any vertex in world space."""
-        reaches = [reach for node in self._nodes if (reach := _reach(node, directions)) is not None]
+        rows: defaultdict[Mesh, list[int]] = defaultdict(list)
+        for node in self._nodes:
+            rows[node.mesh] += node.rows
+        reaches = [r for mesh in rows if (r := _reach(mesh, self.poses.array[rows[mesh]], directions)) is not None]
         return np.array(np.max(reaches, 0) if reaches else np.zeros(len(directions)), np.float64)
 
 
-def _reach(node: Instances, directions: NDArray[Any]) -> NDArray[Any] | None:
-    points, transforms = node.mesh.positions, node.transforms
-    if not np.isfinite(points).all():
-        points = points[np.isfinite(points).all(1)]
-    if not (len(points) and len(transforms) and node.mesh.triangle_count):
+def _reach(mesh: Mesh, transforms: NDArray[Any], directions: NDArray[Any]) -> NDArray[Any] | None:
+    is_used = np.zeros(mesh.vertex_count, bool)
+    is_used[mesh.indices] = True
+    points = mesh.positions[is_used & np.isfinite(mesh.positions).all(1)]
+    if not (len(points) and len(transforms)):
         return None
     if len(transforms) > 1 and len(points) * len(transforms) > _EXACT_BOUNDS_WORK:
         points = np.stack(np.meshgrid(*zip(points.min(0), points.max(0), strict=True)), -1).reshape(8, 3)
     local = (direction @ transforms[:, :3] for direction in directions)
-    return np.array([((row[:, :3].astype(np.float32) @ points.T).max(1) + row[:, 3]).max() for row in local])
+    return np.array([((row[:, :3] @ points.T).max(1) + row[:, 3]).max() for row in local])

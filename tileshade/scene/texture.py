@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade.errors import Error, one_of
 from tileshade.images.color import srgb_to_linear
 from tileshade.images.files import read_image
-from tileshade.images.sampled import Filter, SampledImage, Wrap
+from tileshade.images.sampled import Filter, SampledImage, Shape, Wrap
 from tileshade.scene import checks
 from tileshade.scene.edits import Editable
 
@@ -20,7 +20,10 @@ class Texture(Editable):
     """`array` is (H, W) or (H, W, 1 to 4), with row 0 at the top: uint8, uint16 or float. It is copied.
 
     `srgb=None` means sRGB for integer images in colour slots. `wrap` is one mode, or one for u and one for v.
+    With a `shape` of "cube" (+x, -x, +y, -y, +z, -z), "volume" or "layers", `array` is a stack of images.
     """
+
+    __slots__ = ("_filter", "_images", "_shape", "_srgb", "_texels", "_wrap")
 
     def __init__(
         self,
@@ -28,7 +31,10 @@ class Texture(Editable):
         srgb: bool | None = None,
         filter: Filter = "trilinear",
         wrap: Wrap | tuple[Wrap, Wrap] = "repeat",
+        shape: Shape = "2d",
     ) -> None:
+        super().__init__()
+        self._shape = one_of("shape", shape, get_args(Shape))
         across, down = wrap if isinstance(wrap, tuple) and len(wrap) == 2 else (wrap, wrap)
         self._srgb = one_of("srgb", srgb, (None, True, False))
         self._filter = one_of("filter", filter, get_args(Filter))
@@ -43,12 +49,19 @@ class Texture(Editable):
 
     @property
     def array(self) -> NDArray[Any]:
-        """The texels as (H, W, 4), read-only. Assign to replace them."""
+        """The texels with four channels, read-only. Assign to replace them."""
         return checks.read_only(self._texels)
 
     @array.setter
     def array(self, values: ArrayLike) -> None:
-        self._texels = _rgba(checks.numbers(values, "a texture"))
+        array = checks.numbers(values, "a texture")
+        if self._shape != "2d" and (array.ndim not in (3, 4) or not len(array)):
+            raise Error(
+                f"a texture of shape {self._shape!r} is a stack, (N, H, W) or (N, H, W, 1 to 4), not {array.shape}"
+            )
+        if self._shape == "cube" and (len(array) != 6 or array.shape[1] != array.shape[2]):
+            raise Error(f"a cube texture is six square faces, not {array.shape}")
+        self._texels = _rgba(array) if self._shape == "2d" else np.stack([_rgba(layer) for layer in array])
         self._images: dict[bool, SampledImage] = {}
         self._edited()
 
@@ -60,11 +73,13 @@ class Texture(Editable):
             if texels.dtype != np.uint8:
                 texels = texels / np.float32(65535 if texels.dtype == np.uint16 else 1)
                 texels[..., :3] = srgb_to_linear(texels[..., :3]) if srgb else texels[..., :3]
-            self._images[srgb] = SampledImage(texels, srgb and texels.dtype == np.uint8, self._filter, self._wrap)
+            self._images[srgb] = SampledImage(
+                texels, srgb and texels.dtype == np.uint8, self._filter, self._wrap, self._shape
+            )
         return self._images[srgb]
 
     def __repr__(self) -> str:
-        return f"<Texture {self._texels.shape[1]}x{self._texels.shape[0]} {self._texels.dtype}>"
+        return f"<Texture {self._shape} {self._texels.shape[:-1]} {self._texels.dtype}>"
 
 
 def _rgba(array: NDArray[Any]) -> NDArray[Any]:

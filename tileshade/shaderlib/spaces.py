@@ -1,8 +1,8 @@
 """Moving between object, world, view, clip and tangent space, and what is known about the frame."""
 
 from tileshade import dsl
-from tileshade.dsl import cross, dot, float2, float3, float3x3, float4, half, half3, half4, rsqrt
-from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, handedness
+from tileshade.dsl import cross, dot, float2, float3, float3x3, float4, float4x3, half, half3, half4, rsqrt, transpose
+from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, from_camera, handedness
 
 
 @dsl.function
@@ -29,7 +29,9 @@ def world_to_clip(position: float3) -> float4:
 
 @dsl.function
 def object_to_clip(position: float3) -> float4:
-    return world_to_clip(object_to_world(position))
+    """Unlike `world_to_clip`, it loses no precision far from the origin."""
+    view = VIEW.value
+    return float4x3(view.world_to_clip) @ from_camera(position).xyz + transpose(view.view_to_clip)[3]
 
 
 @dsl.function

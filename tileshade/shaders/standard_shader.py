@@ -30,6 +30,7 @@ from tileshade.shaderlib import (
     ambient_brdf,
     ambient_light,
     main_light,
+    object_to_clip,
     object_to_world,
     object_to_world_normal,
     object_to_world_tangent,
@@ -37,7 +38,6 @@ from tileshade.shaderlib import (
     tangent_to_world,
     unpack_normal,
     view_direction,
-    world_to_clip,
 )
 
 
@@ -74,9 +74,13 @@ def vert(
     uv: Annotated[float2, TEXCOORD0],
     color: Annotated[float4, COLOR],
 ) -> Varyings:
-    world = object_to_world(position)
     return Varyings(
-        world_to_clip(world), world, object_to_world_normal(normal), object_to_world_tangent(tangent), uv, color
+        object_to_clip(position),
+        object_to_world(position),
+        object_to_world_normal(normal),
+        object_to_world_tangent(tangent),
+        uv,
+        color,
     )
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from tileshade.ir.types import INTEGERS, UINT, Type
 from tileshade.spirv import numbers
 
-_SECTIONS = ("capabilities", "preamble", "names", "decorations", "globals", "function", "locals", "code")
+_SECTIONS = ("capabilities", "preamble", "strings", "names", "decorations", "globals", "function", "locals", "code")
 
 
 def string(text: str) -> list[int]:
-    data = text.encode()
+    data = text.encode(errors="replace")
     words: list[int] = np.frombuffer(data + bytes(4 - len(data) % 4), "<u4").tolist()
     return words
 
@@ -80,14 +80,28 @@ class Assembler:
     def pointer(self, storage: str, type_id: int) -> int:
         return self.shared_type("TypePointer", numbers.STORAGE_CLASSES[storage], type_id)
 
-    def variable(self, storage: str, type_id: int, name: str = "") -> int:
+    def variable(self, storage: str, type_id: int, name: str = "", *initial: int) -> int:
         section = "locals" if storage == "Function" else "globals"
         result = self.value(
-            "Variable", self.pointer(storage, type_id), numbers.STORAGE_CLASSES[storage], section=section
+            "Variable", self.pointer(storage, type_id), numbers.STORAGE_CLASSES[storage], *initial, section=section
         )
-        if name:
-            self.add("names", "Name", result, *string(name))
+        self.name(result, name)
         return result
+
+    def name(self, target: int, name: str) -> None:
+        if name:
+            self.add("names", "Name", target, *string(name))
+
+    def line(self, file: str, line: int, column: int) -> None:
+        """Says where the instructions that follow came from."""
+        if file not in self._declared:
+            self._declared[file] = self.new_id()
+            self.add("strings", "String", self._declared[file], *string(file))
+        self.add("code", "Line", self._declared[file], line, column)
+
+    def array(self, element: Type, length: int) -> int:
+        """The type of an array that only the shader sees, and so has no stated layout."""
+        return self.shared_type("TypeArray", self.type(element), self.uint(length))
 
     def constant(self, type: Type, components: tuple[Any, ...]) -> int:
         with np.errstate(over="ignore"):

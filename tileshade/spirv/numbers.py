@@ -2,9 +2,11 @@
 
 # fmt: off
 OPCODES = {
-    "Name": 5, "ExtInstImport": 11, "ExtInst": 12, "MemoryModel": 14, "EntryPoint": 15, "ExecutionMode": 16,
+    "Name": 5, "MemberName": 6, "String": 7, "Line": 8,
+    "ExtInstImport": 11, "ExtInst": 12, "MemoryModel": 14, "EntryPoint": 15, "ExecutionMode": 16,
     "Capability": 17, "TypeVoid": 19, "TypeBool": 20, "TypeInt": 21, "TypeFloat": 22, "TypeVector": 23,
-    "TypeImage": 25, "TypeSampledImage": 27, "TypeArray": 28, "TypeRuntimeArray": 29, "TypeStruct": 30,
+    "TypeMatrix": 24, "TypeImage": 25,
+    "TypeSampledImage": 27, "TypeArray": 28, "TypeRuntimeArray": 29, "TypeStruct": 30,
     "TypePointer": 32, "TypeFunction": 33, "ConstantTrue": 41, "ConstantFalse": 42, "Constant": 43,
     "ConstantComposite": 44, "Function": 54, "FunctionEnd": 56, "Variable": 59, "Load": 61, "Store": 62,
     "AccessChain": 65, "ArrayLength": 68, "Decorate": 71, "MemberDecorate": 72, "VectorExtractDynamic": 77,
@@ -21,29 +23,50 @@ OPCODES = {
     "BitwiseOr": 197, "BitwiseXor": 198, "BitwiseAnd": 199, "Not": 200, "BitCount": 205, "DPdx": 207, "DPdy": 208,
     "AtomicExchange": 229, "AtomicIAdd": 234, "AtomicSMin": 236, "AtomicUMin": 237, "AtomicSMax": 238,
     "AtomicUMax": 239, "AtomicAnd": 240, "AtomicOr": 241, "AtomicXor": 242, "LoopMerge": 246, "SelectionMerge": 247,
-    "Label": 248, "Branch": 249, "BranchConditional": 250, "Return": 253,
+    "Label": 248, "Branch": 249, "BranchConditional": 250, "Kill": 252, "Return": 253,
+    "ImageRead": 98, "ImageWrite": 99, "ImageQueryLevels": 106, "BitReverse": 204, "ControlBarrier": 224,
+    **{f"GroupNonUniform{name}": number for name, number in {
+        "Elect": 333, "All": 334, "Any": 335, "BroadcastFirst": 338, "Ballot": 339, "Shuffle": 345, "IAdd": 349,
+        "FAdd": 350, "IMul": 351, "FMul": 352, "SMin": 353, "UMin": 354, "FMin": 355, "SMax": 356, "UMax": 357,
+        "FMax": 358, "BitwiseAnd": 359, "BitwiseOr": 360, "BitwiseXor": 361,
+    }.items()},
 }
 GLSL = {
     "RoundEven": 2, "Trunc": 3, "FAbs": 4, "SAbs": 5, "FSign": 6, "SSign": 7, "Floor": 8, "Ceil": 9, "Sin": 13,
     "Cos": 14, "Tan": 15, "Asin": 16, "Acos": 17, "Atan": 18, "Atan2": 25, "Pow": 26, "Exp": 27, "Log": 28,
     "Exp2": 29, "Log2": 30, "Sqrt": 31, "InverseSqrt": 32, "FMin": 37, "UMin": 38, "SMin": 39, "FMax": 40,
     "UMax": 41, "SMax": 42, "Step": 48, "Cross": 68, "Normalize": 69, "Reflect": 71, "FindILsb": 73,
+    "Sinh": 19, "Cosh": 20, "Tanh": 21, "FaceForward": 70, "FindSMsb": 74, "FindUMsb": 75,
 }
-CAPABILITIES = {"Shader": 1, "Float16": 9, "SampledBuffer": 46, "ImageQuery": 50}
+CAPABILITIES = {
+    "Shader": 1, "Float16": 9, "SampledBuffer": 46, "ImageQuery": 50, "GroupNonUniform": 61, "GroupNonUniformVote": 62,
+    "GroupNonUniformArithmetic": 63, "GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65,
+    "StorageBuffer16BitAccess": 4433,
+}
 DECORATIONS = {
-    "Block": 2, "ArrayStride": 6, "BuiltIn": 11, "Flat": 14, "NonWritable": 24, "Location": 30, "Binding": 33,
+    "Block": 2, "ArrayStride": 6, "BuiltIn": 11, "Flat": 14, "Aliased": 20,
+    "NonWritable": 24, "Location": 30, "Binding": 33,
     "DescriptorSet": 34, "Offset": 35, "NoContraction": 42,
 }
 STORAGE_CLASSES = {
-    "UniformConstant": 0, "Input": 1, "Uniform": 2, "Output": 3, "Function": 7, "PushConstant": 9, "StorageBuffer": 12,
+    "UniformConstant": 0, "Input": 1, "Uniform": 2, "Output": 3, "Workgroup": 4,
+    "Function": 7, "PushConstant": 9, "StorageBuffer": 12,
 }
-BUILT_INS = {"Position": 0, "FragCoord": 15, "FrontFacing": 17, "LocalInvocationId": 27, "GlobalInvocationId": 28}
+BUILT_INS = {
+    "Position": 0, "FragCoord": 15, "FrontFacing": 17, "WorkgroupId": 26, "LocalInvocationId": 27,
+    "GlobalInvocationId": 28, "LocalInvocationIndex": 29, "SubgroupSize": 36, "SubgroupLocalInvocationId": 41,
+}
+IMAGE_FORMATS = {
+    "rgba32f": 1, "rgba16f": 2, "r32f": 3, "rgba8": 4, "rgba32i": 21, "r32i": 24, "rgba32ui": 30, "r32ui": 33,
+}
+DIMENSIONS = {"2d": 1, "layers": 1, "volume": 2, "cube": 3, "buffer": 5}
+GROUP_OPERATIONS = {"reduce": 0, "exclusive": 2}
 EXECUTION_MODELS = {"vertex": 0, "fragment": 4, "kernel": 5}
 # fmt: on
 
 MAGIC, VERSION = 0x07230203, 0x00010300
 ADDRESSING_LOGICAL, MEMORY_GLSL450 = 0, 1
 MODE_ORIGIN_UPPER_LEFT, MODE_LOCAL_SIZE = 7, 17
-DIM_2D, DIM_BUFFER = 1, 5
-IMAGE_LOD, IMAGE_GRAD = 2, 4
-SCOPE_DEVICE, SEMANTICS_RELAXED = 1, 0
+IMAGE_BIAS, IMAGE_LOD, IMAGE_GRAD = 1, 2, 4
+SCOPE_DEVICE, SCOPE_WORKGROUP, SCOPE_SUBGROUP = 1, 2, 3
+RELAXED, ACQUIRE_RELEASE, UNIFORM_MEMORY, WORKGROUP_MEMORY, IMAGE_MEMORY = 0, 0x8, 0x40, 0x100, 0x800

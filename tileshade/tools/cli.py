@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import re
 import sys
 import warnings
@@ -10,8 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import tileshade as ts
+from tileshade.ir.half import HALF_MODES
 from tileshade.raster.targets import FORMATS
 from tileshade.render.frame import file_kind
+from tileshade.tools.compile import VIEWS, compile_file
 from tileshade.tools.doctor import doctor
 
 
@@ -22,6 +25,24 @@ def _size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
+def _setting(text: str) -> tuple[str, object]:
+    name, _, value = text.partition("=")
+    try:
+        return name, ast.literal_eval(value.capitalize() if value.lower() in ("true", "false") else value)
+    except (ValueError, SyntaxError):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, such as textured=True, not {text!r}") from None
+
+
+def _add_compile(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", type=Path)
+    command.add_argument("-o", "--output", type=Path, default=Path(), metavar="FOLDER", help="default: this folder")
+    command.add_argument("--half", choices=HALF_MODES, default="float", help="default: %(default)s")
+    about = "fix a keyword or a compile-time argument (default: both values of each bool)"
+    command.add_argument("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=about)
+    command.add_argument("--show", choices=VIEWS, help="print each module in this form too")
+    command.set_defaults(run=lambda o: compile_file(o.file, o.output, o.half, dict(o.set), o.show))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tileshade", description="Render with Python shaders on any Vulkan device.")
     parser.add_argument("--version", action="version", version=f"tileshade {ts.__version__}")
@@ -30,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     render.add_argument("model", type=Path)
     render.add_argument("--root", type=Path, help="the model may refer to files under this folder")
     demo = commands.add_parser("demo", help="draw a built-in scene")
+    _add_compile(commands.add_parser("compile", help="write a Python file's shaders and kernels as SPIR-V"))
     check = commands.add_parser("doctor", help="check that this machine can render, and say how to fix it")
     for command, size, name in ((render, "1024x1024", "the model's name"), (demo, "1280x720", "demo")):
         about = f"a .png or .jpg, or a .npz of every output (default: {name}, with .png)"

@@ -92,6 +92,7 @@ class Materials:
 
 
 def _filter(sampler: Json) -> Filter:
+    has_mips = sampler.get("minFilter") not in (_NEAREST, _LINEAR)
     if sampler.get("magFilter") == _NEAREST:
-        return "nearest"
-    return "bilinear" if sampler.get("minFilter") in (_NEAREST, _LINEAR) else "trilinear"
+        return "pixelated" if has_mips else "nearest"
+    return "trilinear" if has_mips else "bilinear"

@@ -52,6 +52,8 @@ def _read_scene(document: Document) -> Scene:
         if "skin" in node:
             document.skipped["skinning"] = None
         if "mesh" in node:
+            if any(node.get("weights", document.item("meshes", node["mesh"]).get("weights")) or ()):
+                document.skipped["morph targets"] = None
             if node["mesh"] not in meshes:
                 meshes[node["mesh"]] = list(_primitives(document, materials, node["mesh"]))
             for mesh, material in meshes[node["mesh"]]:
@@ -61,8 +63,6 @@ def _read_scene(document: Document) -> Scene:
 
 def _primitives(document: Document, materials: Materials, index: int) -> Iterator[tuple[Mesh, Material]]:
     definition = document.item("meshes", index)
-    if any(definition.get("weights", [])):
-        document.skipped["morph targets"] = None
     for number, primitive in enumerate(definition["primitives"]):
         material, uv_set = materials.get(primitive.get("material"))
         try:

@@ -1,0 +1,97 @@
+"""A kernel as SPIR-V, with what a dispatch must know about it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from tileshade import spirv
+from tileshade.dsl.fingerprint import Fingerprint, Opaque
+from tileshade.dsl.functions import Function
+from tileshade.dsl.kernels import Variant, compile_kernel
+from tileshade.ir.nodes import Resource
+from tileshade.runtime import disk_cache
+from tileshade.runtime.adapters import DeviceInfo
+
+KEPT = 256  # in memory; commands that were recorded with a kernel that has been dropped still hold it
+
+
+@dataclass(frozen=True)
+class Binding:
+    number: int
+    name: str
+    kind: str  # a resource's kind, or "texels" for a buffer that is read as a texel buffer
+    source: Hashable
+    written: bool
+    size: int  # in bytes: of a uniform block, or of a buffer's unit
+    shape: str
+    format: str
+
+    @staticmethod
+    def of(number: int, resource: Resource, written: bool, unit: int = 4, as_texels: bool = False) -> Binding:
+        kind, size = "texels" if as_texels else resource.kind, unit if resource.kind == "buffer" else resource.size
+        return Binding(number, resource.name, kind, resource.source, written, size, resource.shape, resource.format)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    workgroup: tuple[int, int, int]
+    bindings: tuple[Binding, ...]
+    shared_bytes: int
+    code: bytes
+
+
+def texel_room(info: DeviceInfo) -> int:
+    """How many textures and texel buffers a kernel may have, where texel buffers are worth using.
+
+    lavapipe loads from them two to eight times as fast as from storage buffers.
+    """
+    holds_any_buffer = 4 * info.limits.texel_buffer_elements >= info.limits.binding_bytes
+    return info.limits.sampled_images if info.is_lavapipe and info.kind == "cpu" and holds_any_buffer else 0
+
+
+@lru_cache(KEPT)
+def compiled(function: Function, variant: Variant, room: int) -> Kernel:
+    place = disk_cache.folder()
+    try:
+        fingerprint = Fingerprint(function, variant, room) if place else None
+    except Opaque:
+        fingerprint = None
+    if place is None or fingerprint is None:
+        return _compile(function, variant, room)
+    if entry := disk_cache.load(place, fingerprint.hex):
+        return _decode(entry, fingerprint.globals)
+    kernel = _compile(function, variant, room)
+    if all(isinstance(binding.source, int) or binding.source in fingerprint.globals for binding in kernel.bindings):
+        disk_cache.store(place, fingerprint.hex, _encode(kernel, fingerprint.globals))
+    return kernel
+
+
+def _encode(kernel: Kernel, globals: list[Any]) -> bytes:
+    """A line of JSON, then the code. A binding's source is its slot, or the complement of its global's index."""
+    bindings = [
+        vars(b) | {"source": b.source if isinstance(b.source, int) else ~globals.index(b.source)}
+        for b in kernel.bindings
+    ]
+    return json.dumps([kernel.name, kernel.workgroup, bindings, kernel.shared_bytes]).encode() + b"\n" + kernel.code
+
+
+def _decode(entry: bytes, globals: list[Any]) -> Kernel:
+    header, _, code = entry.partition(b"\n")
+    name, workgroup, bindings, shared_bytes = json.loads(header)
+    restored = (Binding(**b | {"source": b["source"] if b["source"] >= 0 else globals[~b["source"]]}) for b in bindings)
+    return Kernel(name, tuple(workgroup), tuple(restored), shared_bytes, code)
+
+
+def _compile(function: Function, variant: Variant, room: int) -> Kernel:
+    module = compile_kernel(function, variant)
+    resources, written, quads = spirv.descriptors(module), module.written(), module.accessed_by_quad()
+    plain = [r for r in resources if r.kind == "buffer" and r not in written | module.accessed_by_half()]
+    texels = frozenset(plain[: max(0, room - sum(r.kind == "texture" for r in resources))])
+    bindings = (Binding.of(i, r, r in written, 16 if r in quads else 4, r in texels) for i, r in enumerate(resources))
+    shared = sum(resource.size for resource in module.resources() if resource.kind == "shared")
+    return Kernel(module.name, module.workgroup, tuple(bindings), shared, spirv.emit(module, spirv.Options(texels)))

@@ -1,0 +1,75 @@
+"""Textures, storage images, and buffers that are read as texel buffers."""
+
+from __future__ import annotations
+
+from tileshade.ir.nodes import Op, Resource
+from tileshade.ir.types import FLOAT, INT, UINT, UINT4, Type
+from tileshade.spirv import numbers
+from tileshade.spirv.assembler import Assembler
+from tileshade.spirv.memory import word_of_quad
+
+_SAMPLING = {
+    "sample": ("ImageSampleImplicitLod", ()),
+    "sample_bias": ("ImageSampleImplicitLod", (numbers.IMAGE_BIAS,)),
+    "sample_level": ("ImageSampleExplicitLod", (numbers.IMAGE_LOD,)),
+    "sample_grad": ("ImageSampleExplicitLod", (numbers.IMAGE_GRAD,)),
+}
+
+
+def texel_type(format: str) -> Type:
+    return UINT if format.endswith("ui") else INT if format.endswith("i") else FLOAT
+
+
+def _image_type(asm: Assembler, texel: Type, shape: str, format: str = "") -> int:
+    use, format_number = (2, numbers.IMAGE_FORMATS[format]) if format else (1, 0)  # stored to, or sampled
+    dimensions, arrayed = numbers.DIMENSIONS[shape], int(shape == "layers")
+    return asm.shared_type("TypeImage", asm.type(texel), dimensions, 0, arrayed, 0, use, format_number)
+
+
+class Image:
+    def __init__(self, asm: Assembler, resource: Resource) -> None:
+        self._asm = asm
+        self._image = _image_type(asm, texel_type(resource.format), resource.shape, resource.format)
+        self._bound = self._image if resource.format else asm.shared_type("TypeSampledImage", self._image)
+        self.variables = [asm.variable("UniformConstant", self._bound, resource.name)]
+
+    def emit(self, op: Op, args: list[int]) -> int:
+        asm = self._asm
+        bound = asm.value("Load", self._bound, self.variables[0])
+        if op.name == "image_store":
+            asm.add("code", "ImageWrite", bound, *args)
+            return 0
+        type_id = asm.type(op.type)
+        if op.name in _SAMPLING:
+            instruction, mask = _SAMPLING[op.name]
+            return asm.value(instruction, type_id, bound, args[0], *mask, *args[1:])
+        image = bound if self._bound == self._image else asm.value("Image", self._image, bound)
+        if op.name == "image_load":
+            return asm.value("ImageRead", type_id, image, *args)
+        if op.name == "fetch":
+            return asm.value("ImageFetch", type_id, image, args[0], numbers.IMAGE_LOD, args[1])
+        asm.require("ImageQuery")
+        query = "ImageQueryLevels" if op.name == "level_count" else "ImageQuerySizeLod" if args else "ImageQuerySize"
+        return asm.value(query, type_id, image, *args)
+
+
+class TexelBuffer:
+    def __init__(self, asm: Assembler, resource: Resource, quads: bool) -> None:
+        asm.require("SampledBuffer")
+        self._asm, self._quads = asm, quads
+        self._image = _image_type(asm, UINT, "buffer")
+        self.variables = [asm.variable("UniformConstant", self._image, resource.name)]
+
+    def emit(self, op: Op, args: list[int]) -> int:
+        asm, word = self._asm, self._asm.type(UINT)
+        image = asm.value("Load", self._image, self.variables[0])
+        if op.name == "word_count":
+            asm.require("ImageQuery")
+            return asm.value("IMul", word, asm.value("ImageQuerySize", word, image), asm.uint(4 if self._quads else 1))
+        if op.type is UINT and self._quads:
+            quad, component = word_of_quad(asm, args[0])
+            return asm.value(
+                "VectorExtractDynamic", word, asm.value("ImageFetch", asm.type(UINT4), image, quad), component
+            )
+        texel = asm.value("ImageFetch", asm.type(UINT4), image, args[0])
+        return texel if self._quads else asm.value("CompositeExtract", word, texel, 0)

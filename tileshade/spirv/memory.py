@@ -1,0 +1,95 @@
+"""Uniform and push-constant blocks, storage buffers and shared memory."""
+
+from __future__ import annotations
+
+from tileshade.ir.nodes import ATOMICS, Op, Resource
+from tileshade.ir.types import HALF, INT, UINT, UINT4, Type
+from tileshade.spirv import numbers
+from tileshade.spirv.assembler import Assembler, string
+
+
+def _block(asm: Assembler, name: str, members: list[tuple[str, int, int]]) -> int:
+    """`members` are names, type ids and offsets."""
+    block = asm.new_type("TypeStruct", *(type_id for _, type_id, _ in members))
+    asm.decorate(block, "Block")
+    asm.name(block, f"{name}_block")
+    for index, (member, _, offset) in enumerate(members):
+        asm.add("decorations", "MemberDecorate", block, index, numbers.DECORATIONS["Offset"], offset)
+        asm.add("names", "MemberName", block, index, *string(member))
+    return block
+
+
+def word_of_quad(asm: Assembler, address: int) -> tuple[int, int]:
+    """The quad and the component that a word's address means."""
+    quad = asm.value("ShiftRightLogical", asm.type(UINT), address, asm.uint(2))
+    return quad, asm.value("BitwiseAnd", asm.type(UINT), address, asm.uint(3))
+
+
+class Block:
+    def __init__(self, asm: Assembler, resource: Resource) -> None:
+        self._asm = asm
+        self._storage = "Uniform" if resource.kind == "uniform" else "PushConstant"
+        members = [(member.name, asm.type(member.type), member.offset) for member in resource.members]
+        self.variables = [asm.variable(self._storage, _block(asm, resource.name, members), resource.name)]
+
+    def emit(self, op: Op, args: list[int]) -> int:
+        asm, type_id = self._asm, self._asm.type(op.type)
+        pointer = asm.value("AccessChain", asm.pointer(self._storage, type_id), self.variables[0], *args)
+        return asm.value("Load", type_id, pointer)
+
+
+class Words:
+    """A storage buffer or shared memory. A buffer that is also addressed by halves gets a second variable."""
+
+    def __init__(self, asm: Assembler, resource: Resource, quads: bool, halves: bool, written: bool) -> None:
+        self._asm, self._resource = asm, resource
+        self._element = UINT4 if quads else UINT
+        if resource.kind == "shared":
+            array = asm.array(self._element, -(-resource.size // (4 * self._element.size)))
+            self.variables = [asm.variable("Workgroup", array, resource.name)]
+            return
+        self.variables = [self._buffer(element, written) for element in (self._element, HALF)[: 1 + halves]]
+        if halves:
+            asm.require("StorageBuffer16BitAccess")
+            for variable in self.variables:
+                asm.decorate(variable, "Aliased")
+
+    def _buffer(self, element: Type, written: bool) -> int:
+        asm, name = self._asm, self._resource.name
+        array = asm.new_type("TypeRuntimeArray", asm.type(element))
+        asm.decorate(array, "ArrayStride", 2 if element is HALF else 4 * element.size)
+        block = _block(asm, name, [("data", array, 0)])
+        if not written:
+            asm.add("decorations", "MemberDecorate", block, 0, numbers.DECORATIONS["NonWritable"])
+        return asm.variable("StorageBuffer", block, name)
+
+    def emit(self, op: Op, args: list[int]) -> int:
+        asm = self._asm
+        if op.name == "word_count":
+            count = asm.value("ArrayLength", asm.type(UINT), self.variables[0], 0)
+            return asm.value("IMul", asm.type(UINT), count, asm.uint(self._element.size))
+        if op.name in ATOMICS:
+            return self._atomic(op, self._pointer(UINT, args[0]), args[1])
+        if op.result:
+            return asm.value("Load", asm.type(op.type), self._pointer(op.type, args[0]))
+        asm.add("code", "Store", self._pointer(op.args[1].type, args[0]), args[1])
+        return 0
+
+    def _pointer(self, type: Type, address: int) -> int:
+        asm = self._asm
+        indices = word_of_quad(asm, address) if type is UINT and self._element is UINT4 else (address,)
+        if self._resource.kind == "shared":
+            return asm.value("AccessChain", asm.pointer("Workgroup", asm.type(type)), self.variables[0], *indices)
+        pointer = asm.pointer("StorageBuffer", asm.type(type))
+        return asm.value("AccessChain", pointer, self.variables[type is HALF], asm.uint(0), *indices)
+
+    def _atomic(self, op: Op, pointer: int, value: int) -> int:
+        asm, action = self._asm, op.name.removeprefix("atomic_").capitalize()
+        signed = op.type is INT
+        prefix = {"Add": "I", "Min": "S" if signed else "U", "Max": "S" if signed else "U"}.get(action, "")
+        scope = numbers.SCOPE_WORKGROUP if self._resource.kind == "shared" else numbers.SCOPE_DEVICE
+        word = asm.value("Bitcast", asm.type(UINT), value) if signed else value
+        before = asm.value(
+            f"Atomic{prefix}{action}", asm.type(UINT), pointer, asm.uint(scope), asm.uint(numbers.RELAXED), word
+        )
+        return asm.value("Bitcast", asm.type(INT), before) if signed else before
