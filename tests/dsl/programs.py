@@ -3,9 +3,10 @@
 Integers may do anything. Exact floats stay small multiples of 1/4, so no rounding ever decides a
 branch. One more float, `noise`, takes inexact arithmetic, and never steers anything.
 
-`python -m tests.dsl.programs 5000` runs that many.
+`python -m tests.dsl.programs 5000` runs that many, and `... 100 200` runs those seeds.
 """
 
+import multiprocessing
 import random
 import sys
 import tempfile
@@ -15,6 +16,7 @@ import numpy as np
 
 import tileshade as ts
 from tests.support import PRELUDE, import_source
+from tileshade.runtime import default_device
 
 INPUTS = 8
 OPENING = f"""{PRELUDE}
@@ -106,13 +108,13 @@ class Writer:
 
     def block(self, scope, depth, in_loop):
         scope, lines = dict(scope), []
-        for _ in range(self.random.randint(1, 3)):
+        for _ in range(self.random.randint(1, 2)):
             lines += self.statement(scope, depth, in_loop)
         if self.random.random() < 0.3:
             lines.append(self.pick("return s", *("break", "continue") * 2 * in_loop))
         return [f"    {line}" for line in lines]
 
-    def statement(self, scope, depth, in_loop):
+    def statement(self, scope, depth, in_loop, compound=False):
         def e(type):
             return self.expression(type, scope)
 
@@ -141,7 +143,7 @@ class Writer:
             ],
             lambda: [f"s = {pick(*self.helpers)}(s)"] if self.helpers else ["pass"],
         )
-        if depth <= 0 or self.random.random() < 0.5:
+        if depth <= 0 or (self.random.random() < 0.6 and not compound):
             return pick(*simple)
         orelse = ["else:", *inner()] if self.random.random() < 0.35 else []
         return pick(
@@ -168,17 +170,14 @@ class Writer:
 
     def program(self):
         text = ""
-        for name in (*(f"{self.name}_helper{n}" for n in range(self.random.randint(0, 1))), self.name):
-            scope = {}
-            body = [
-                line
-                for _ in range(self.random.randint(2, 5))
-                for line in self.statement(scope, 2 + (name == self.name), False)
-            ]
-            lines = ["long = [s.n + k for k in range(20)]", *body, "s.n += long[s.u % 20]", "return s"]
-            text += (
-                f"@dsl.function\ndef {name}(s: State) -> State:\n" + "".join(f"    {line}\n" for line in lines) + "\n"
-            )
+        for name in (*[f"{self.name}_helper"] * (self.random.random() < 0.3), self.name):
+            scope, is_main = {}, name == self.name
+            body = [line for _ in range(1 + is_main) for line in self.statement(scope, 1 + is_main, False, True)]
+            body += self.statement(scope, 0, False)
+            if any("long" in line for line in body):
+                body = ["long = [s.n + k for k in range(20)]", *body, "s.n += long[s.u % 20]"]
+            lines = "".join(f"    {line}\n" for line in (*body, "return s"))
+            text += f"@dsl.function\ndef {name}(s: State) -> State:\n{lines}\n"
             self.helpers.append(name)
         return text
 
@@ -206,12 +205,29 @@ def disagreement(device, folder, seed):
     )
 
 
-if __name__ == "__main__":
-    device, failures = ts.Device(), 0
+def _try(seed):
     with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(*map(int, sys.argv[1:])):
-            if report := disagreement(device, Path(scratch), seed):
-                failures += 1
-                print(report, flush=True)
-    print(f"{failures} of {len(range(*map(int, sys.argv[1:])))} programs disagree on {device.info.driver}")
-    sys.exit(bool(failures))
+        return disagreement(default_device(), Path(scratch), seed)
+
+
+def main(seeds):
+    """Programs run in a second process, so that a driver that crashes or hangs is reported too."""
+    context, failures = multiprocessing.get_context("spawn"), 0
+    pool = context.Pool(1)
+    for seed in seeds:
+        try:
+            report = pool.apply_async(_try, [seed]).get(timeout=20)
+        except multiprocessing.TimeoutError:
+            report = f"seed {seed}: the driver crashed or hung"
+            pool.terminate()
+            pool = context.Pool(1)
+        if report:
+            failures += 1
+            print(report, flush=True)
+    pool.terminate()
+    print(f"{failures} of {len(seeds)} programs failed on {ts.devices()[0].driver}")
+    return bool(failures)
+
+
+if __name__ == "__main__":
+    sys.exit(main(range(*map(int, sys.argv[1:]))))

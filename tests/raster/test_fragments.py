@@ -3,9 +3,10 @@
 from typing import Annotated
 
 import numpy as np
+import pytest
 
 import tileshade as ts
-from tests.support import draw, scene_of, soup
+from tests.support import draw, limited, scene_of, soup
 from tileshade import dsl
 from tileshade.dsl import POSITION, SV_POSITION, SV_TARGET, ddx, ddy, float2, float3, float4
 from tileshade.shaderlib import object_to_clip
@@ -152,3 +153,46 @@ def test_a_sliver_never_extrapolates():
     colors = hdr[hdr[..., 3] > 0, :3]
     assert len(colors) > 20
     assert 0.25 <= colors.min() <= colors.max() <= 0.75
+
+
+@dsl.properties
+class Stripes:
+    mask: dsl.Texture2D[float4] = dsl.texture(data=True)
+
+
+@dsl.fragment
+def striped(v: Varyings, stripes: Stripes) -> Annotated[float4, SV_TARGET]:
+    dsl.clip(stripes.mask.sample(v.position.xy / float2(SIZE)).r - 0.5)
+    return float4(1)
+
+
+@pytest.mark.parametrize("binding_bytes", [1 << 27, 1 << 16])
+def test_a_discarded_fragment_shows_what_is_behind_it(device, binding_bytes):
+    masks = np.random.default_rng(8).random((3, *SIZE[::-1])) < 0.4
+    heights, scene = (0.2, 0.4, 0.1), ts.Scene()
+    for mask, height in zip(masks, heights, strict=True):
+        material = ts.Material(ts.Shader(ts.Pass(vert, striped)), mask=ts.Texture(mask, filter="nearest"))
+        scene.add(GROUND, material, ts.transform((0, height, 0)))
+        scene.add(ts.Mesh.sphere(1, 32, 30), ts.Material(ts.shaders.unlit), ts.transform((0, -9, 0)))  # hidden
+    scene.add(GROUND, ts.Material(ts.shaders.unlit, color=(0, 0, 0)), ts.transform((0, 0.15, 0)))
+    with limited(device, binding_bytes=binding_bytes) as small:
+        frame = draw(scene, SIZE, "color", "object_id", camera=CAMERA, device=small)
+    np.testing.assert_array_equal(frame.object_id, np.select([masks[1], masks[0]], [3, 1], 7))
+    np.testing.assert_array_equal(frame.color[..., 0], 255 * (masks[0] | masks[1]))
+
+
+def test_discard_ends_a_loop_and_raises_in_python():
+    @dsl.fragment
+    def frag(position: Annotated[float4, SV_POSITION]) -> Annotated[float4, SV_TARGET]:
+        n = int(position.x)
+        while True:
+            if n == 0:
+                return float4(1)
+            if n < 0:
+                dsl.discard()
+            n -= 3
+
+    np.testing.assert_array_equal(shaded(frag)[5, :, 3], np.arange(SIZE[0]) % 3 == 0)
+    assert frag(float4(6.5)) == (1, 1, 1, 1)
+    with pytest.raises(dsl.Discarded):
+        frag(float4(7.5))

@@ -160,10 +160,10 @@ def test_a_loop_is_never_cut_short_in_silence(device):
         total[0] = state
 
     total = device.buffer([0])
-    if device.info.has_loop_budget:
+    if device.info.is_old_lavapipe:
         with pytest.raises(ts.Error, match="65,535 loop iterations"):
             device.run(spin, total, 100_000, threads=1)
-    count = 60_000 if device.info.has_loop_budget else 100_000
+    count = 60_000 if device.info.is_old_lavapipe else 100_000
     device.run(spin, total, count, threads=1)
     assert total.numpy()[0] == sum(range(count)) % 1009
 

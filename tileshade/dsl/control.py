@@ -169,6 +169,8 @@ class Loop:
     """A loop under construction. Variables that it changes are carried from one pass to the next."""
 
     before: Variables
+    advance: Callable[[], None]  # what ends each pass
+    most_passes: int | None
     carried: Variables = field(default_factory=dict)
     at_top: Variables = field(default_factory=dict)
     exits: list[Edge] = field(default_factory=list)
@@ -188,7 +190,7 @@ class Loop:
             scope.block.pop()
         meeting = _Meeting(self.before)
         merged = dict.fromkeys(changed, _PARTLY_SET) | meeting.merge(self.exits) | self.carried
-        builder.emit("loop", None, blocks=[scope.block])
+        builder.emit("loop", None, attr=self.most_passes, blocks=[scope.block])
         return meeting.read(merged)
 
     def jump(self, kind: str, variables: Variables, has_returned: bool = False) -> None:

@@ -14,15 +14,16 @@ from enum import Enum
 from functools import cache, partial
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
 
 from tileshade.dsl.functions import Function
 from tileshade.dsl.global_values import Global
+from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.numeric import Vector
 from tileshade.dsl.stages import Stage
-from tileshade.dsl.structs import is_struct
+from tileshade.dsl.structs import Struct, is_struct
 from tileshade.dsl.types import Aggregate
 from tileshade.errors import ShaderError
 from tileshade.ir.types import Type
@@ -96,7 +97,7 @@ class Fingerprint:
             return value.__name__
         if is_struct(value):
             members = {name: member for name, member in vars(value).items() if not name.startswith("__")}
-            return value.__name__, value.__base__, members
+            return value.__qualname__ if value in (Struct, Properties) else (value.__name__, value.__base__, members)
         if isinstance(value, Aggregate):
             return type(value), value.parts_
         if isinstance(value, Enum) and (isinstance(value, int) or _is_trusted(type(value))):
@@ -107,6 +108,8 @@ class Fingerprint:
             return value.func, value.args, value.keywords
         if get_origin(value):
             return get_origin(value), get_args(value)
+        if value is Literal:
+            return "Literal"
         if isinstance(value, type | FunctionType | BuiltinFunctionType) and _is_trusted(value):
             return value.__module__, value.__qualname__
         if is_dataclass(value) and _is_trusted(type(value)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,7 +21,7 @@ from tileshade.dsl.structs import is_struct
 from tileshade.dsl.types import DslType, HandleType
 from tileshade.errors import Error, ShaderError
 from tileshade.ir.half import HalfMode
-from tileshade.ir.nodes import Member, Module, Port, walk
+from tileshade.ir.nodes import Member, Module, Port, most_iterations, walk
 from tileshade.ir.passes import finish
 from tileshade.ir.types import INTEGERS, UINT, UINT3, Type
 
@@ -92,7 +93,7 @@ class Variant:
     formats: tuple[tuple[int, str], ...] = ()  # of images
     is_offset: bool = False  # the dispatch is one piece of a larger grid
     is_trimmed: bool = False  # the last workgroups have invocations past the thread count
-    after_loops: Callable[[], None] | None = None  # it ends a kernel that loops
+    loop_check: tuple[int, Callable[[], None]] | None = None  # a budget, and what ends a kernel that may spend it
 
 
 def static_entry(name: str, value: Any) -> tuple[str, Any, str]:
@@ -147,17 +148,20 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
             Semantic.SV_GROUP_THREAD_ID: _built_in("LocalInvocationId"),
             Semantic.SV_GROUP_INDEX: _built_in("LocalInvocationIndex", UINT),
         }
+        local = [*components(ids[Semantic.SV_GROUP_THREAD_ID]), ids[Semantic.SV_GROUP_INDEX]]
+        for axis, size in zip(local, (*kernel.workgroup, math.prod(kernel.workgroup)), strict=True):
+            axis.bounds = 0, size - 1
         values = _slot_values(kernel, variant, pushed)
         arguments = {p.name: _argument(p, ids, statics, values) for p in kernel.parameters}
 
         def run() -> None:
             if kernel(**arguments) is not None:
                 raise ShaderError("a kernel returns nothing; write its results to a buffer", kernel.span)
-            names = {op.name for op in walk(tracing.builder().scope.block)}
-            if variant.is_trimmed and "barrier" in names:
+            body = tracing.builder().scope.block
+            if variant.is_trimmed and any(op.name == "barrier" for op in walk(body)):
                 raise Error(whole_groups_message(kernel.__name__, kernel.workgroup))
-            if variant.after_loops and "loop" in names:
-                variant.after_loops()
+            if variant.loop_check and most_iterations(body) >= variant.loop_check[0]:
+                variant.loop_check[1]()
 
         if count is None:
             run()

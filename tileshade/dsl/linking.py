@@ -31,6 +31,7 @@ class Link:
     attributes: list[Signal]  # what the vertex function needs from the mesh
     varyings: list[Signal]  # what the fragment function needs from the vertex function
     constant_varyings: dict[Key, Any]  # and what it gets that is the same at every vertex
+    discards: bool
 
 
 def link(vertex: Stage, fragment: Stage, keywords: Mapping[str, Any], constant_attributes: Mapping[Key, Any]) -> Link:
@@ -39,10 +40,11 @@ def link(vertex: Stage, fragment: Stage, keywords: Mapping[str, Any], constant_a
     outputs = {keys[op.attr.name]: op for op in module.body if op.name == "output"}
     values = {key: op.args[0] for key, op in outputs.items() if key not in FRAGMENT_BUILT_INS}
     constant = {key: value.attr for key, value in values.items() if value.name == "const"}
-    used = fragment.used_inputs(fragment.module(keywords, constant))
+    shading = fragment.module(keywords, constant)
+    used = fragment.used_inputs(shading)
     varyings = [signal for signal in used if signal.key not in FRAGMENT_BUILT_INS]
     needed = {Semantic.SV_POSITION, *(signal.key for signal in varyings)}
     unused = {op for key, op in outputs.items() if key not in needed}
     module.body = [op for op in module.body if op not in unused]
     remove_dead_code(module)
-    return Link(vertex.used_inputs(module), varyings, constant)
+    return Link(vertex.used_inputs(module), varyings, constant, shading.has("discard"))

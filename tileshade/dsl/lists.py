@@ -15,6 +15,7 @@ from tileshade.dsl import tracing
 from tileshade.dsl.numeric import NUMERIC, apply, common_type, convert, describe, lift, select, type_of
 from tileshade.dsl.types import Indexed, coerce, map_leaves
 from tileshade.errors import ShaderError
+from tileshade.ir.bounds import is_below
 from tileshade.ir.nodes import Op, Variable
 from tileshade.ir.types import INT, UINT
 
@@ -30,6 +31,8 @@ def check_index(index: Any, length: int) -> None:
 
 def _position(index: Any, length: int) -> Any:
     """Negative indices count from the end, as in Python, and one that is out of range is clamped."""
+    if is_below(index, length):
+        return index
     if type_of(index) is INT:
         index = apply("max", select(apply("less", index, 0), apply("add", index, length), index), 0)
     return apply("min", index, length - 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tileshade.dsl import tracing
 from tileshade.dsl.numeric import apply, components, construct, lift, type_of
+from tileshade.ir.bounds import is_below
 from tileshade.ir.nodes import Op, Resource
 from tileshade.ir.types import HALF, HALF2, UINT, Type
 
@@ -73,6 +74,8 @@ class DeviceMemory:
 
     def _checked(self, address: Any, unit: Type, is_atomic: bool = False) -> Op:
         """Robust buffer access does not cover shared memory, and SwiftShader crashes on a stray atomic."""
+        if self._resource.kind == "shared" and is_below(lift(address), self.count(size_of(unit))):
+            return lift(address)
         if is_atomic or self._resource.kind == "shared":
             address = apply("min", address, apply("subtract", self.count(size_of(unit)), 1))
         return lift(address)

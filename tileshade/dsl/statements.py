@@ -122,6 +122,8 @@ class _Body(Expressions):
         self.variables, self._jumped = merged or before, merged is None
 
     def _jump(self, kind: str) -> None:
+        if kind == "continue":
+            self._loops[-1].advance()
         self._loops[-1].jump(kind, self.variables, self._returned is True)
         self._jumped = True
 
@@ -233,24 +235,44 @@ class _Body(Expressions):
         counter = f"_next_{len(self._loops)}"
         self.variables[counter] = convert(bounds.start, bounds.type)
 
+        ends = bounds.start, bounds.stop, bounds.step
+        numbers = None if any(isinstance(end, Op) for end in ends) else range(*ends)
+
         def unfinished() -> Any:
             below, above = (apply(name, self.variables[counter], bounds.stop) for name in ("less", "greater"))
             return select(apply("greater", bounds.step, 0), below, above)
 
-        def advance() -> None:
+        def enter() -> None:
+            if numbers:
+                self.variables[counter].bounds = min(numbers[0], numbers[-1]), max(numbers[0], numbers[-1])
             bind(self.variables[counter])
+
+        def advance() -> None:
             self.variables[counter] = apply("add", self.variables[counter], convert(bounds.step, bounds.type))
 
-        self._loop(assigned_names([node]) | {counter}, unfinished, [advance, *self._steps(node.body)])
+        self._loop(
+            assigned_names([node]) | {counter},
+            unfinished,
+            [enter, *self._steps(node.body)],
+            advance,
+            numbers and len(numbers),
+        )
         self.variables.pop(counter, None)
 
-    def _loop(self, changed: set[str], condition: Callable[[], Any], steps: Sequence[Step]) -> None:
+    def _loop(
+        self,
+        changed: set[str],
+        condition: Callable[[], Any],
+        steps: Sequence[Step],
+        advance: Step = lambda: None,
+        most: Any = None,
+    ) -> None:
         def body(variables: Variables) -> None:
             self.variables = variables
             self._branch(condition(), [], [partial(self._jump, "break")])
             self._run([*steps, partial(self._jump, "continue")])
 
-        self._loops.append(Loop(self.variables))
+        self._loops.append(Loop(self.variables, advance, most or None))
         self.variables, self._jumped = self._loops[-1].run(changed, body), False
         self._loops.pop()
         if self._loops and self._returned is not False:

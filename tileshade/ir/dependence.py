@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from tileshade.ir.nodes import JUMPS, Block, Op, Variable
+from tileshade.ir.nodes import ATOMICS, JUMPS, Block, Op, Variable
+
+_SAME_IN_A_GROUP = ("WorkgroupId", "SubgroupSize")
 
 
 class Dependence:
@@ -50,6 +52,11 @@ class Dependence:
             for needed in self.needs(op):
                 users[needed].append(op)
         return _reach(roots, users.__getitem__, lambda op: True)
+
+    def divergent(self) -> set[Op]:
+        """What may give another result, or not run, in another invocation of the same workgroup."""
+        inputs = (op for op in self.parent if op.name == "input" and op.attr.slot not in _SAME_IN_A_GROUP)
+        return self.affected([*inputs, *(op for op in self.parent if op.name in ATOMICS or op.name == "wave")])
 
 
 def _reach(roots: Iterable[Op], neighbours: Callable[[Op], list[Op]], within: Callable[[Op], bool]) -> set[Op]:

@@ -2,9 +2,7 @@
 
 from tileshade.errors import ShaderError
 from tileshade.ir.dependence import Dependence
-from tileshade.ir.nodes import ATOMICS, Module, Op, Resource, walk
-
-_SAME_IN_A_GROUP = ("WorkgroupId", "SubgroupSize")
+from tileshade.ir.nodes import Module, Op, Resource, walk
 
 
 def check_effects(module: Module) -> None:
@@ -14,8 +12,7 @@ def check_effects(module: Module) -> None:
         if module.stage != "kernel" and _needs_workgroup(op):
             raise ShaderError("only a kernel has barriers, shared memory and wave operations", op.span)
     if module.has("barrier"):
-        dependence = Dependence(module.body)
-        for op in dependence.affected(filter(_differs_in_a_group, dependence.parent)):
+        for op in Dependence(module.body).divergent():
             if op.name == "barrier":
                 raise ShaderError(
                     "every invocation of a workgroup must reach a barrier, but this one is under a condition, or after "
@@ -26,7 +23,3 @@ def check_effects(module: Module) -> None:
 
 def _needs_workgroup(op: Op) -> bool:
     return op.name in ("barrier", "wave") or (isinstance(op.attr, Resource) and op.attr.kind == "shared")
-
-
-def _differs_in_a_group(op: Op) -> bool:
-    return op.name in ATOMICS or op.name == "wave" or (op.name == "input" and op.attr.slot not in _SAME_IN_A_GROUP)

@@ -15,7 +15,7 @@ nested there. A value leaves a block only through a `Variable`.
 | `select`                      | condition, then, else         |            | one of the two       |
 | `get`, `set`                  | [index]; value, [index]       | `Variable` | its value; nothing   |
 | `if` (two blocks)             | condition                     |            |                      |
-| `loop` (one block, repeated)  |                               |            |                      |
+| `loop` (one block, repeated)  |                               | [passes]   |                      |
 | `break`, `continue` (last)    |                               |            |                      |
 | `discard`                     | condition                     |            |                      |
 | `barrier`                     |                               |            |                      |
@@ -41,6 +41,7 @@ four words.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -111,6 +112,7 @@ class Op:
     blocks: tuple[list[Op], ...] = ()
     span: Span | None = None
     label: str = ""  # the variable that it was first assigned to
+    bounds: tuple[int, int] | None = None  # the least and greatest value, where the front end knows them
     exact: bool = False  # the driver may not fuse or reorder it
 
     @property
@@ -131,6 +133,12 @@ def walk(block: Block) -> Iterator[Op]:
         yield op
         for inner in op.blocks:
             yield from walk(inner)
+
+
+def most_iterations(block: Block) -> float:
+    """Of all the loops in a block together. Infinite if one has no known limit."""
+    inside = [(op, sum(map(most_iterations, op.blocks))) for op in block]
+    return sum(((op.attr or math.inf) + 1) * (1 + count) if op.name == "loop" else count for op, count in inside)
 
 
 @dataclass(eq=False)

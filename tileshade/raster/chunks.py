@@ -54,6 +54,7 @@ class Chunk:
     geometry: Geometry
     batches: Mapping[Batch, range]  # with the numbers of their vertices
     triangles: range  # their numbers
+    cutouts: Mapping[int, range]  # for each batch whose shader discards, a range that holds all its triangles
 
 
 def most_items(info: DeviceInfo) -> int:
@@ -173,6 +174,12 @@ def _build_chunk(device: Device, runs: list[_Run], shared: Mapping[str, DeviceBu
     draws["first_attribute"] = per_draw([first_attribute[part] for _, part, _ in runs])
     draws["culled_side"] = per_draw([CULLED_SIDES[call.cull] for call, _, _ in runs])
     draws["key_flip"] = per_draw([KEY_FLIPS[call.depth_test] for call, _, _ in runs])
+    discards = [batch.program.link.discards for batch in batches]
+    draws["cutout"] = np.where(np.take(discards, draws["batch"]), draws["batch"], -1)
+    cutouts = {}
+    for index in np.flatnonzero(discards).tolist():
+        own = np.flatnonzero(draws["batch"] == index)
+        cutouts[index] = range(draws["first_triangle"][own[0]], draws["first_triangle"][own[-1]] + triangles[own[-1]])
     by_batch = np.argsort(draws["batch"], kind="stable")  # so that one dispatch covers a batch's vertices
     draws["first_vertex"][by_batch] = _starts(vertices[by_batch])
     ends = np.cumsum(np.bincount(draws["batch"], vertices)).astype(int).tolist()
@@ -186,4 +193,4 @@ def _build_chunk(device: Device, runs: list[_Run], shared: Mapping[str, DeviceBu
         **shared,
     )
     vertex_numbers = dict(zip(batches, map(range, [0, *ends], ends), strict=False))
-    return Chunk(geometry, vertex_numbers, range(CLUSTER, CLUSTER + int(triangles.sum())))
+    return Chunk(geometry, vertex_numbers, range(CLUSTER, CLUSTER + int(triangles.sum())), cutouts)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tileshade import dsl
-from tileshade.dsl import float4, uint4
+from tileshade.dsl import float4, tracing, uint4
 from tileshade.dsl.layout import from_word, scalars, to_word
 from tileshade.dsl.linking import Link, link
 from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import Key, Signal, Stage
 from tileshade.dsl.tracing import builtin
+from tileshade.ir.discards import catch_discards
 from tileshade.ir.types import FLOATS
 
 # What a vertex function reads for an attribute that the mesh lacks. Any other is (0, 0, 0, 1).
@@ -94,16 +95,17 @@ class Program:
         position: float4,
         front: bool,
         properties: Properties | None,
-    ) -> float4:
-        """`corners` has the packed varyings of each vertex. Integers come from the first."""
+    ) -> tuple[float4, bool]:
+        """The colour, and whether it is discarded. Integer varyings come from the first of the `corners`."""
         inputs = {Semantic.SV_POSITION: position, Semantic.SV_IS_FRONT_FACE: front, **self.link.constant_varyings}
         words = _deal(self.link.varyings, zip(*map(scalars, corners), strict=True))
         for signal in self.link.varyings:
             values = [[from_word(word, signal.type.kind) for word in trio] for trio in words[signal.key]]
             smooth = signal.type.kind in FLOATS
             inputs[signal.key] = [_interpolate(a, b, c, weights) if smooth else a for a, b, c in values]
-        outputs = self.fragment.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
-        return float4(outputs[Semantic.SV_TARGET])
+        call = partial(self.fragment.call, lambda signal: inputs.get(signal.key, _PADDING), properties)
+        outputs, discarded = catch_discards(tracing.builder(), call)
+        return float4(outputs[Semantic.SV_TARGET]), cast("bool", discarded)
 
 
 @lru_cache(256)

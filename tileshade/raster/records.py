@@ -36,6 +36,7 @@ class Draw:
     first_attribute: int
     culled_side: int  # 1 for back faces, -1 for front faces, 0 for neither
     key_flip: int  # 0 or -1, xor-ed with a triangle's number to give its key
+    cutout: int  # its batch, if its shader discards, and otherwise -1
 
 
 @dsl.struct

@@ -60,7 +60,7 @@ class Schedule:
     def for_device(info: DeviceInfo) -> Schedule:
         run, cores = (CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else (1, 1)
         # Four lanes that are out of step can spend eight iterations of a loop budget on each visit.
-        return Schedule(run, cores, ITERATIONS // 8 - 100 if info.has_loop_budget else 2**31 - 1)
+        return Schedule(run, cores, ITERATIONS // 8 - 100 if info.is_old_lavapipe else 2**31 - 1)
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""

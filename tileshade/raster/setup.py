@@ -50,6 +50,7 @@ def set_up_triangles(
     to_clip: dsl.Buffer[int],
     spread: Spread,
     first: int,
+    cutout: int,
     run: dsl.Static[int],
 ) -> None:
     job = spread.job(thread)
@@ -57,6 +58,8 @@ def set_up_triangles(
         return
     start = first + job * run
     draw = geometry.draws[geometry.triangle_owners[start // CLUSTER]]
+    if draw.cutout != cutout:
+        return
     side = culled_side(geometry, draw)
     for number in range(start, start + run):
         t = fetch_triangle(geometry, draw, number)

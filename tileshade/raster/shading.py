@@ -2,15 +2,13 @@
 
 from tileshade import dsl
 from tileshade.dsl import float2, float3, float4
-from tileshade.dsl.fragment_functions import quad_pixel
-from tileshade.raster.fragments import barycentrics, first_fragment
+from tileshade.raster.fragments import barycentrics, first_fragment, shade
 from tileshade.raster.patches import Patches
 from tileshade.raster.program import Program
 from tileshade.raster.records import Geometry, placed
 from tileshade.raster.scheduling import WORKGROUP, Thread
+from tileshade.raster.surface import Surface
 from tileshade.raster.targets import Targets, pack_color
-from tileshade.raster.view import OBJECT_TO_WORLD, handedness
-from tileshade.raster.visibility import Surface
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -36,17 +34,7 @@ def shade_patches(
         while mask != 0:
             fragment = first_fragment(geometry, surface, draw, patch, mask)
             mask &= mask - 1
-            t = fragment.triangle
-            starts = [draw.first_varying + corner * program.varying_quads for corner in t.corners.xyz]
-            varyings = [[geometry.vertices[start + quad] for quad in range(program.varying_quads)] for start in starts]
-
-            pixel = quad_pixel(fragment.pixel)  # derivatives rerun what follows for a neighbouring pixel
-            weights, anticlockwise = barycentrics(fragment, float2(pixel - fragment.pixel))
-            z, w = t.a.zw * weights.x + t.b.zw * weights.y + t.c.zw * weights.z
-            position = float4(float2(pixel) + 0.5, z / w, w)
-            front = anticlockwise == (handedness(OBJECT_TO_WORLD.value) > 0)
-            color = program.run_fragment(varyings, weights, position, front, properties).rgb
-
+            color = shade(geometry, draw, program, properties, fragment)[0].rgb
             if "color" in outputs:
                 targets.color[fragment.address] = pack_color(float4(color, 1), srgb)
             if "hdr" in outputs:

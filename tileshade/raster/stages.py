@@ -11,7 +11,7 @@ from tileshade import dsl
 from tileshade.dsl import float4
 from tileshade.raster.chunks import Chunk
 from tileshade.raster.patches import lay_out_patches, sort_patches
-from tileshade.raster.records import BLOCK, CLUSTER
+from tileshade.raster.records import BLOCK, CLUSTER, PIXELS
 from tileshade.raster.scheduling import WORKGROUP, Schedule, Span
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
 from tileshade.raster.shading import describe_patches, shade_patches
@@ -46,14 +46,16 @@ class Stages:
         self.commands.fill(self.space.status)
         for chunk in chunks:
             self._shade_vertices(chunk)
-            pieces = _cut(chunk.triangles, slices)
-            for piece in pieces:
-                self._bin(chunk, piece)
+            passes = _passes(chunk, slices)
+            for number, (triangles, cutout) in enumerate(passes):
+                is_last = number == len(passes) - 1
+                self._bin(chunk, triangles, cutout)
                 self._resolve_visibility(
                     chunk,
-                    resume="depths and keys" if piece != pieces[0] else "nothing" if chunk is chunks[0] else "depths",
-                    keep_depths=piece != pieces[-1] or chunk is not chunks[-1],
-                    make_patches=piece == pieces[-1],
+                    cutout,
+                    resume="depths and keys" if number else "nothing" if chunk is chunks[0] else "depths",
+                    keep_depths=not is_last or chunk is not chunks[-1],
+                    make_patches=is_last,
                 )
             self._sort_patches(chunk)
             self._shade_patches(chunk)
@@ -82,22 +84,27 @@ class Stages:
             args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth
             self._dispatch(shade_vertices, *args, groups=-(-len(numbers) // (run * WORKGROUP)), textures=batch.textures)
 
-    def _bin(self, chunk: Chunk, triangles: range) -> None:
+    def _bin(self, chunk: Chunk, triangles: range, cutout: int) -> None:
         space, run = self.space, self.schedule.run
         self.commands.fill(space.heads)
         self.commands.fill(space.counters)
         spread, groups = self.schedule.spread(len(triangles) // run)
         args = chunk.geometry, space.bins, space.to_clip
-        self._dispatch(set_up_triangles, *args, spread, triangles.start, run, groups=groups)
+        self._dispatch(set_up_triangles, *args, spread, triangles.start, cutout, run, groups=groups)
         self._dispatch(count_clipped, space.bins, space.clipped, threads=1)
         self._dispatch(clip_triangles, *args, indirect=(space.clipped, 0))
 
-    def _resolve_visibility(self, chunk: Chunk, resume: Resume, keep_depths: bool, make_patches: bool) -> None:
+    def _resolve_visibility(
+        self, chunk: Chunk, cutout: int, resume: Resume, keep_depths: bool, make_patches: bool
+    ) -> None:
         space, square = self.space, 2 * BLOCK
+        batch = list(chunk.batches)[cutout] if cutout in chunk.cutouts else None
         self.commands.fill(space.patch_counts)
         spread, groups = self.schedule.spread(4 * -(-self.width // square) * -(-self.rows // square))
-        args = chunk.geometry, space.bins, space.surface, space.patches, spread, self.schedule.most_visits
-        self._dispatch(resolve_visibility, *args, resume, keep_depths, make_patches, groups=groups)
+        most_visits = self.schedule.most_visits // (len(PIXELS) if batch else 1)
+        args = chunk.geometry, space.bins, space.surface, space.patches, spread, most_visits
+        constants = resume, keep_depths, make_patches, batch and batch.program
+        self._dispatch(resolve_visibility, *args, *constants, groups=groups, textures=batch.textures if batch else ())
 
     def _over_span(self, index: int) -> Any:
         return partial(self._dispatch, indirect=(self.space.spans, index * dsl.dtype(Span).itemsize))
@@ -114,6 +121,14 @@ class Stages:
                 self._over_span(1 + index)(shade_patches, *args, index, *constants, textures=batch.textures)
         if described := self.settings.outputs - SHADED:
             self._over_span(0)(describe_patches, *args, described)
+
+
+def _passes(chunk: Chunk, slices: int) -> list[tuple[range, int]]:
+    """The triangles of each visibility pass, and the batch that may discard in it, or -1. Opaque ones go first."""
+    groups = {-1: chunk.triangles, **chunk.cutouts}
+    passes = [(piece, cutout) for cutout, triangles in groups.items() for piece in _cut(triangles, slices)]
+    # The last pass makes the patches, which with a shader's own buffers would be too many bindings.
+    return [*passes, (range(0), -1)] if chunk.cutouts else passes
 
 
 def _cut(triangles: range, slices: int) -> list[range]:

@@ -2,38 +2,35 @@
 
 An invocation owns one block, keeps its depths and keys in registers, and walks the lists of the
 tiles above it. The greatest (depth, key) wins, so the order of the lists cannot change the picture.
+Triangles whose shader discards get passes of their own, which ask the shader about each pixel that would win.
 """
 
 from typing import Literal
 
 from tileshade import dsl
-from tileshade.dsl import asint, atomic_max, float2, int2, precise
+from tileshade.dsl import asint, atomic_max, firstbitlow, float2, int2, precise
 from tileshade.raster.bins import LEVELS, Bins, Record, follow, tile_grid
 from tileshade.raster.edges import PIXEL, edge
+from tileshade.raster.fragments import fragment_at, shade
 from tileshade.raster.patches import Patches, add_patches
-from tileshade.raster.records import BLOCK, LIST_TOO_LONG, NO_KEY, PIXELS, Geometry, pack_block
+from tileshade.raster.program import Program
+from tileshade.raster.records import (
+    BLOCK,
+    CLUSTER,
+    LIST_TOO_LONG,
+    NO_KEY,
+    PIXELS,
+    Geometry,
+    fetch_triangle,
+    pack_block,
+    placed,
+    triangle_number,
+)
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.surface import Surface, block_grid, surface_start
 from tileshade.raster.view import BAND
 
 Resume = Literal["nothing", "depths", "depths and keys"]
-
-
-@dsl.struct
-class Surface:
-    """What is nearest so far, a block after a block. Depths are the bits of floats, which order as ints do."""
-
-    depths: dsl.Buffer[int]
-    keys: dsl.Buffer[int]
-
-
-@dsl.function
-def block_grid() -> int2:
-    return (int2(BAND.value.frame.x, BAND.value.rows) + (BLOCK - 1)) // BLOCK
-
-
-@dsl.function
-def surface_start(block: int2) -> int:
-    return (block.y * block_grid().x + block.x) * len(PIXELS)
 
 
 @dsl.function
@@ -49,18 +46,32 @@ def lists_above(bins: Bins, pixel: int2) -> list[int]:
 
 
 @dsl.function
-def draw_triangle(t: Record, corner: int2, depths: list[int], keys: list[int]) -> tuple[list[int], list[int]]:
+def triangle_depths(t: Record, corner: int2) -> list[int]:
+    """A pixel outside an edge gets a negative depth, as does one past the far plane, and those never win."""
     edges = [edge(t.a, t.b, corner), edge(t.b, t.c, corner), edge(t.c, t.a, corner)]
     offset = float2(corner * PIXEL - t.a) * (1 / PIXEL)
     first_depth = t.depth + t.slope.x * offset.x + t.slope.y * offset.y
+    depths = [0] * len(PIXELS)
     for index, (x, y) in enumerate(PIXELS):
         e0, e1, e2 = [e.x + e.z * y + e.y * x for e in edges]
         plane = precise(first_depth + t.slope.y * y + t.slope.x * x)
-        # A pixel outside an edge gets a negative depth, as does one past the far plane, and those never win.
-        depth = min(asint(plane), t.nearest) | ((e0 | e1 | e2) >> 31)
-        if depth + int(t.key > keys[index]) > depths[index]:
-            depths[index], keys[index] = depth, t.key
-    return depths, keys
+        depths[index] = min(asint(plane), t.nearest) | ((e0 | e1 | e2) >> 31)
+    return depths
+
+
+@dsl.function
+def not_discarded(geometry: Geometry, program: Program, number: int, block: int2, wins: list[bool]) -> list[bool]:
+    """Only the code that the discard depends on survives here, since the colour is not used."""
+    draw = geometry.draws[geometry.triangle_owners[number // CLUSTER]]
+    triangle, properties = fetch_triangle(geometry, draw, number), program.properties(geometry.materials, draw.material)
+    kept = pending = sum(int(win) << bit for bit, win in enumerate(wins))
+    with placed(geometry.transforms[draw.instance]):
+        while pending != 0:
+            bit = firstbitlow(pending)
+            _, discarded = shade(geometry, draw, program, properties, fragment_at(block, bit, triangle))
+            kept ^= int(discarded) << bit
+            pending &= pending - 1
+    return [kept >> bit & 1 != 0 for bit in range(len(PIXELS))]
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -75,6 +86,7 @@ def resolve_visibility(
     resume: dsl.Static[Resume],
     keep_depths: dsl.Static[bool],
     make_patches: dsl.Static[bool],
+    cutout: dsl.Static[Program | None],
 ) -> None:
     # Four neighbouring invocations make a square, so that they mostly visit the same triangles.
     job, grid = spread.job(thread), block_grid()
@@ -85,7 +97,7 @@ def resolve_visibility(
         return
     corner, start = block * BLOCK, surface_start(block)
     links = lists_above(bins, corner)
-    if links[0] == 0 and resume != "depths and keys" and not keep_depths:
+    if links[0] == 0 and (not make_patches if resume == "depths and keys" else not keep_depths):
         return
 
     # Pixels past the frame's edge start nearer than anything can be.
@@ -109,7 +121,13 @@ def resolve_visibility(
             visits += 1
         if found == 0:
             break
-        depths, keys = draw_triangle(bins.heap.read_as(Record, found), corner, depths, keys)
+        triangle = bins.heap.read_as(Record, found)
+        offered = triangle_depths(triangle, corner)
+        wins = [new + int(triangle.key > key) > old for new, old, key in zip(offered, depths, keys, strict=True)]
+        if cutout is not None:
+            wins = not_discarded(geometry, cutout, triangle_number(triangle.key), block, wins)
+        depths = [new if win else old for win, new, old in zip(wins, offered, depths, strict=True)]
+        keys = [triangle.key if win else key for win, key in zip(wins, keys, strict=True)]
     if links[0] != 0:
         atomic_max(bins.status, LIST_TOO_LONG, 1)
 

@@ -13,8 +13,8 @@ from tileshade.raster.chunks import Chunk, most_items
 from tileshade.raster.patches import Patches
 from tileshade.raster.records import ARENA_NEEDED, BLOCK, CLUSTER, LIST_TOO_LONG, PATCHES_NEEDED, PIXELS, Patch
 from tileshade.raster.scheduling import Span
+from tileshade.raster.surface import Surface
 from tileshade.raster.targets import FORMATS, Targets
-from tileshade.raster.visibility import Surface
 from tileshade.runtime import Device, DeviceBuffer, DeviceInfo
 
 _HEADROOM = 1.25  # so that a list that creeps up from frame to frame does not grow every time
@@ -67,7 +67,7 @@ class Workspace:
 
         pixels = round_up(width, BLOCK) * round_up(rows, BLOCK)
         spans = 1 + max((len(chunk.batches) for chunk in chunks), default=0)
-        keeps_depths = len(chunks) > 1 or capacity.slices > 1
+        keeps_depths = len(chunks) > 1 or capacity.slices > 1 or any(chunk.cutouts for chunk in chunks)
         self.status = ints(3)
         self.heads, self.counters = ints(tile_count(width, rows)), ints(CLIP_COUNTER + 1)
         self.clipped = device.empty(1, dsl.dtype(Span))

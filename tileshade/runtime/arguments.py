@@ -24,8 +24,8 @@ from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.glsl import GRID_BINDING, compiled_glsl
 from tileshade.runtime.grid import Grid
-from tileshade.runtime.kernels import Binding, Kernel, compiled, texel_room
-from tileshade.runtime.loop_budget import PROBE, probe_loop_budget
+from tileshade.runtime.kernels import Binding, Kernel, TexelReads, compiled
+from tileshade.runtime.loop_budget import ITERATIONS, PROBE, probe_loop_budget
 from tileshade.runtime.pipelines import Bound
 from tileshade.runtime.textures import DeviceImage
 
@@ -80,13 +80,13 @@ def launch_function(
         formats=tuple((i, value.format) for i, value in writable if isinstance(value, DeviceImage)),
         is_offset=grid.is_split,
         is_trimmed=grid.is_trimmed,
-        after_loops=probe_loop_budget if info.has_loop_budget else None,
+        loop_check=(ITERATIONS, probe_loop_budget) if info.is_old_lavapipe else None,
     )
     try:
         hash(variant)
     except TypeError as error:
         raise Error(f"compile-time arguments must be immutable, such as tuples: {error}") from None
-    kernel = compiled(function, variant, texel_room(info))
+    kernel = compiled(function, variant, TexelReads.on(info))
     for source in (binding.source for binding in kernel.bindings):
         if isinstance(source, dsl.Global):
             values[source] = cache.loop_probe if source is PROBE else _global_value(cache, source, globals)

@@ -12,7 +12,8 @@ from tileshade import spirv
 from tileshade.dsl.fingerprint import Fingerprint, Opaque
 from tileshade.dsl.functions import Function
 from tileshade.dsl.kernels import Variant, compile_kernel
-from tileshade.ir.nodes import Resource
+from tileshade.ir.dependence import Dependence
+from tileshade.ir.nodes import Module, Resource
 from tileshade.runtime import disk_cache
 from tileshade.runtime.adapters import DeviceInfo
 
@@ -45,27 +46,46 @@ class Kernel:
     code: bytes
 
 
-def texel_room(info: DeviceInfo) -> int:
-    """How many textures and texel buffers a kernel may have, where texel buffers are worth using.
+@dataclass(frozen=True)
+class TexelReads:
+    """Which read-only buffers to bind as texel buffers, which only lavapipe loads faster.
 
-    lavapipe loads from them two to eight times as fast as from storage buffers.
+    Before Mesa 25 that is all of them, by up to eight times. From then on it is those that are read
+    by quads, and not at one address by all invocations.
     """
-    holds_any_buffer = 4 * info.limits.texel_buffer_elements >= info.limits.binding_bytes
-    return info.limits.sampled_images if info.is_lavapipe and info.kind == "cpu" and holds_any_buffer else 0
+
+    room: int  # for textures and texel buffers together
+    always: bool
+
+    @staticmethod
+    def on(info: DeviceInfo) -> TexelReads:
+        holds_any_buffer = 4 * info.limits.texel_buffer_elements >= info.limits.binding_bytes
+        pays = info.is_lavapipe and info.kind == "cpu" and holds_any_buffer
+        return TexelReads(info.limits.sampled_images if pays else 0, info.is_old_lavapipe)
+
+    def choose(self, module: Module) -> frozenset[Resource]:
+        resources, unfit = module.resources(), module.written() | module.accessed_by_half()
+        if self.room and not self.always:
+            dependence = Dependence(module.body)
+            divergent = dependence.divergent()
+            unfit |= set(resources) - module.accessed_by_quad()
+            unfit |= {op.attr for op in dependence.parent if op.name == "load" and op.args[0] not in divergent}
+        fit = [resource for resource in resources if resource.kind == "buffer" and resource not in unfit]
+        return frozenset(fit[: max(0, self.room - sum(resource.kind == "texture" for resource in resources))])
 
 
 @lru_cache(KEPT)
-def compiled(function: Function, variant: Variant, room: int) -> Kernel:
+def compiled(function: Function, variant: Variant, reads: TexelReads) -> Kernel:
     place = disk_cache.folder()
     try:
-        fingerprint = Fingerprint(function, variant, room) if place else None
+        fingerprint = Fingerprint(function, variant, reads) if place else None
     except Opaque:
         fingerprint = None
     if place is None or fingerprint is None:
-        return _compile(function, variant, room)
+        return _compile(function, variant, reads)
     if entry := disk_cache.load(place, fingerprint.hex):
         return _decode(entry, fingerprint.globals)
-    kernel = _compile(function, variant, room)
+    kernel = _compile(function, variant, reads)
     if all(isinstance(binding.source, int) or binding.source in fingerprint.globals for binding in kernel.bindings):
         disk_cache.store(place, fingerprint.hex, _encode(kernel, fingerprint.globals))
     return kernel
@@ -87,11 +107,10 @@ def _decode(entry: bytes, globals: list[Any]) -> Kernel:
     return Kernel(name, tuple(workgroup), tuple(restored), shared_bytes, code)
 
 
-def _compile(function: Function, variant: Variant, room: int) -> Kernel:
+def _compile(function: Function, variant: Variant, reads: TexelReads) -> Kernel:
     module = compile_kernel(function, variant)
     resources, written, quads = spirv.descriptors(module), module.written(), module.accessed_by_quad()
-    plain = [r for r in resources if r.kind == "buffer" and r not in written | module.accessed_by_half()]
-    texels = frozenset(plain[: max(0, room - sum(r.kind == "texture" for r in resources))])
+    texels = reads.choose(module)
     bindings = (Binding.of(i, r, r in written, 16 if r in quads else 4, r in texels) for i, r in enumerate(resources))
     shared = sum(resource.size for resource in module.resources() if resource.kind == "shared")
     return Kernel(module.name, module.workgroup, tuple(bindings), shared, spirv.emit(module, spirv.Options(texels)))

@@ -1,7 +1,7 @@
 """Catches loops that lavapipe before Mesa 25 cuts short.
 
 All the loops of an invocation share a budget of 65,535 iterations there, and once it is spent every
-loop silently stops after one. So a kernel with loops ends with one more, which should run twice.
+loop silently stops after one. So a kernel that may spend it ends with one more loop, which should run twice.
 """
 
 from __future__ import annotations
