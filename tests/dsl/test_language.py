@@ -201,3 +201,44 @@ def test_a_global_has_dynamic_scope():
     with gain.bound(3):
         assert amplify(2) == 6
     assert amplify(2) == 2
+
+
+def test_match_loop_else_and_lambdas(device):
+    def classify(v):
+        twice = lambda f, x: f(f(x))  # noqa: E731
+        for divisor in range(2, int(v[0])):
+            if int(v[0]) % divisor == 0:
+                break
+        else:
+            return twice(lambda x: x * 3 + v[0], 1)
+        match int(v[0]) % 5:
+            case 0 | 1:
+                return -1
+            case rest if rest > 3:
+                return rest**2 + 2**rest + 2**-rest
+        return divmod(int(v[0]), 4)[1]
+
+    check(device, dsl.function(classify), range(20), [classify([n]) for n in range(20)])
+
+
+def test_long_lists_are_values_too(device):
+    primes = [n for n in range(2, 200) if all(n % d for d in range(2, n))]
+
+    def sieve(v):
+        counts = [0] * 50
+        for k in range(int(v[0])):
+            counts[primes[k] % 50] += k
+        before = list(counts)
+        counts[-1 - int(v[0]) % 3] = 1000
+        return max(before) + sum(counts) + counts[int(v[0])]
+
+    check(device, dsl.function(sieve), range(0, 45, 4), [sieve([n]) for n in range(0, 45, 4)])
+
+
+def test_a_conditional_expression_has_one_type_in_python_too(device):
+    @dsl.function
+    def wrap(v: float4) -> float:
+        big = uint(v.y)
+        return ((big if v.x > 0 else 0) - 1) >> 28
+
+    check(device, wrap, [(1, 1), (-1, 1)], [0, 15])

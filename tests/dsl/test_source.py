@@ -1,12 +1,15 @@
 """Where a function's source and the values that it names come from."""
 
 import linecache
+import os
+import subprocess
+import sys
 import traceback
 
 import pytest
 
 from tests.dsl.both import check
-from tests.support import PRELUDE, import_source, python
+from tests.support import PRELUDE, ROOT, import_source, python
 from tileshade import dsl
 from tileshade.dsl import float4
 
@@ -83,3 +86,16 @@ def test_python_runs_it_at_its_own_file_and_line_with_its_own_names():
     frame, _ = list(traceback.walk_tb(caught.tb))[-1]
     assert traceback.extract_tb(caught.tb)[-1].line == "assert doubled < 3"
     assert (frame.f_code.co_filename, frame.f_locals["doubled"]) == (__file__, 4)
+
+
+@pytest.mark.any_device
+def test_pdb_stops_in_a_shader_and_sees_its_variables(tmp_path):
+    source = "@dsl.function\ndef f(x: half) -> half:\n    color = half3(x, 1, 2)\n    breakpoint()\n    color.x += 1\n    return color.x\nf(0.5)\n"
+    (tmp_path / "stepped.py").write_text(PRELUDE + source)
+    env = {**os.environ, "PYTHONPATH": str(ROOT), "PYTHONBREAKPOINT": "pdb.set_trace"}
+    commands = "until 10\np color.zyx\nc\n"
+    done = subprocess.run(
+        [sys.executable, tmp_path / "stepped.py"], input=commands, capture_output=True, text=True, env=env, timeout=60
+    )
+    assert "-> return color.x" in done.stdout
+    assert "half3(2.0, 1.0, 1.5)" in done.stdout

@@ -201,6 +201,8 @@ class Expressions:
         if function is None:
             if not callable(callee):
                 raise ShaderError(f"{describe(callee)} cannot be called")
+            if isinstance(getattr(callee, "__self__", None), list):
+                raise ShaderError("a list is a value of fixed length, with no methods; write `items + [item]`")
             raise ShaderError(f"`{ast.unparse(node.func)}` is plain Python; shader code can call a @dsl.function")
         if any(keyword.arg is None for keyword in node.keywords):
             raise ShaderError("`**` arguments are not supported in shader code")

@@ -19,6 +19,7 @@ from tileshade.dsl.structs import is_struct
 from tileshade.dsl.types import Annotation, DslType, HandleType, TupleType
 from tileshade.errors import ShaderError, Span
 from tileshade.ir.dead_code import remove_dead_code
+from tileshade.ir.effects import check_effects
 from tileshade.ir.nodes import Module, Op, Port, walk
 from tileshade.ir.types import BOOL, FLOAT4, FLOATS, Type
 
@@ -145,6 +146,7 @@ class Stage:
 
         module = Module(self.function.__name__, "vertex" if is_vertex else "fragment", trace(entry))
         remove_dead_code(module)
+        check_effects(module)
         return module
 
     def _read_port(self, signal: Signal, locations: Mapping[Key, int]) -> Any:

@@ -137,11 +137,13 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
     @builtin
     def size(self, level: int = 0) -> Size:
         """Width and height in texels, and then a volume's depth or an array's layers."""
+        if isinstance(self.source, Resource):  # lavapipe would give every lane the size at the first lane's level
+            size = tracing.builder().emit("size", self._size_type, [lift(0)], self.source)
+        else:
+            size = construct(self._size_type, (*self._on_host().size, 1)[: self._axes])
         level = self._clamped_level(level)
-        if isinstance(self.source, Resource):
-            return cast("Size", tracing.builder().emit("size", self._size_type, [lift(level)], self.source))
-        texels = self._on_host().kept_levels[level] if level else self._on_host().texels
-        return cast("Size", construct(self._size_type, (*texels.shape[-2::-1], 1)[: self._axes]))
+        shifts = construct(self._size_type, (level, level, 0 if self.shape == "layers" else level)[: self._axes])
+        return cast("Size", apply("max", apply("shift_right", size, shifts), 1))
 
     @builtin
     def level_count(self) -> int:
