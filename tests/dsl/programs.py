@@ -221,6 +221,8 @@ def main(seeds):
             report = f"seed {seed}: the driver crashed or hung"
             pool.terminate()
             pool = context.Pool(1)
+        except ts.Error as error:
+            report = f"seed {seed}: {error}"
         if report:
             failures += 1
             print(report, flush=True)

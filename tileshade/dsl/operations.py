@@ -154,7 +154,10 @@ def subscript(value: Any, index: Any) -> Any:
         return reduce(subscript, index, value)
     items = elements(value)
     lists.check_index(index, len(items))
-    return lists.pick(items, index) if isinstance(index, Op) else items[index]
+    if isinstance(index, Op):
+        return lists.pick(items, index)
+    # The device cannot know which literal a computed index picks, so there it has a type of its own.
+    return items[index] if is_literal(index) else rebind(None, items[index])
 
 
 READ_ONLY = "only variables and buffers can be assigned to; copy this value to a variable first"
