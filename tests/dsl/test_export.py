@@ -49,10 +49,11 @@ def both_pictures(device, shader, half, constants, **textures):
     scene = scene_of(MESH, shader, POSE, **constants, **textures)
     scene.lights = [ts.DirectionalLight((0, -0.6, -0.8)), ts.DirectionalLight((1, 0, 0), intensity=0.5)]
     scene.ambient = ts.linear(0.1, 0.1, 0.1)
-    ours = draw(scene, SIZE, "hdr", camera=CAMERA, half=half).hdr
+    frame = draw(scene, SIZE, "hdr", "triangle_id", camera=CAMERA, half=half)
+    ours, ids = frame.hdr, frame.triangle_id
 
     cls, projection = shader.properties, CAMERA.projection(*SIZE)
-    keywords = {name: constants[name] for name in cls.names_("keyword")}
+    keywords = {name: constants[name] for name in cls.names_("keyword") if name in constants}
     values = {
         "view": rows("world_to_clip", projection @ CAMERA.world_to_view)
         | rows("view_to_clip", projection)
@@ -75,6 +76,9 @@ def both_pictures(device, shader, half, constants, **textures):
         attributes[key.name] = np.c_[MESH.attribute(key), np.ones((MESH.vertex_count, 2))][corners, :4]
     modules = ts.export(shader.passes[0].vert, shader.passes[0].frag, half=half, **keywords)
     theirs = Graphics(device, SIZE).draw(modules, attributes, values)
+    if device.info.is_swiftshader:  # it snaps to 1/16 of a pixel, and so gives some pixels on edges to the neighbour
+        on_edge = np.any([ids != np.roll(ids, step, axis) for step in (1, -1) for axis in (0, 1)], 0)
+        ours[on_edge] = theirs[on_edge] = 0
     return [np.dstack([srgb(picture[..., :3]), picture[..., 3] != 0]).round() for picture in (ours, theirs)]
 
 
@@ -90,7 +94,7 @@ def test_the_standard_shader_gives_the_same_picture(device, half):
     ours, theirs = both_pictures(
         device, ts.shaders.standard, half, {"metallic": 0.5, "roughness": 1, "emission": (0.3, 0.3, 0.3)}, **maps
     )
-    assert np.mean(ours[..., 3]) > 0.4
+    assert np.mean(ours[..., 3]) > 0.3
     assert agreement(ours, theirs, tolerance=2) >= 0.999
 
 

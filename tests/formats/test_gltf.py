@@ -135,6 +135,12 @@ def test_a_damaged_document_loads_or_raises_our_error(tmp_path_factory, path, va
         assert scene.triangle_count <= 4
 
 
+@pytest.mark.parametrize(("cutoff", "is_seen"), [(0.3, True), (0.5, False)])
+def test_a_masked_material_is_cut_at_its_cutoff(tmp_path, cutoff, is_seen):
+    material = {"alphaMode": "MASK", "alphaCutoff": cutoff, "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.4]}}
+    assert ts.render(load(tmp_path, edited("materials", 0, value=material)), size=(8, 8)).color.any() == is_seen
+
+
 def test_what_is_not_drawn_is_reported(tmp_path):
     with pytest.warns(UserWarning, match="without points and lines"):
         assert load(tmp_path, edited("meshes", 0, "primitives", 0, "mode", value=1)).triangle_count == 0

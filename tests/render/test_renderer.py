@@ -100,6 +100,9 @@ def test_every_edit_is_seen_without_recompiling(monkeypatch):
     assert row() == [255] * 6 + [90] * 2
     scene.add(mesh, material, UPRIGHT)
     assert row() == [255] * 2 + [90] * 6
+    mesh.indices = mesh.indices[:, ::-1]
+    assert row() == [255] * 8
+    mesh.indices = mesh.indices[:, ::-1]
     scene.remove(node)
     assert row() == [255] * 2 + [90] * 4 + [255] * 2
     renderer.close()
@@ -114,8 +117,9 @@ def test_a_steady_frame_replays_its_commands(device, monkeypatch):
     before = renderer.render(scene, FRONT, "depth").depth[16, 16]
     monkeypatch.setattr(ts.Device, "commands", lambda self: pytest.fail("recorded again"))
     scene.nodes[0].transform = ts.transform((0, 0, -1))
+    scene.nodes[0].mesh.positions = scene.nodes[0].mesh.positions * 2
     after = renderer.render(scene, ts.Camera.perspective((0, 0, 5), (0, 0, 0)), "depth").depth[16, 16]
-    assert (before, after) == pytest.approx((2.5, 5.5))
+    assert (before, after) == pytest.approx((2.5, 5))
 
 
 def test_renderers_are_independent_across_threads_and_closing():

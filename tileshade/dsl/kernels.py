@@ -93,6 +93,7 @@ class Variant:
     formats: tuple[tuple[int, str], ...] = ()  # of images
     is_offset: bool = False  # the dispatch is one piece of a larger grid
     is_trimmed: bool = False  # the last workgroups have invocations past the thread count
+    sample_cube: Callable[..., Any] | None = None  # see `Trace`
     loop_check: tuple[int, Callable[[], None]] | None = None  # a budget, and what ends a kernel that may spend it
 
 
@@ -168,7 +169,11 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
         else:
             control.only_if(apply("all", apply("less", ids[Semantic.SV_DISPATCH_THREAD_ID], count)), run)
 
-    return finish(Module(kernel.__name__, "kernel", trace(entry), kernel.workgroup), variant.half, variant.half_storage)
+    return finish(
+        Module(kernel.__name__, "kernel", trace(entry, variant.sample_cube), kernel.workgroup),
+        variant.half,
+        variant.half_storage,
+    )
 
 
 def whole_groups_message(name: str, workgroup: tuple[int, int, int]) -> str:

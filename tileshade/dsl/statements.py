@@ -29,11 +29,11 @@ from tileshade.ir.nodes import Block, Op
 Step = Callable[[], None]
 
 
-def trace(entry: Callable[[], None]) -> Block:
+def trace(entry: Callable[[], None], sample_cube: Callable[..., Any] | None = None) -> Block:
     """The IR for whatever `entry` does with the language's values."""
 
     def run() -> Block:
-        current = tracing.Trace(_inline)
+        current = tracing.Trace(_inline, sample_cube)
         tracing.CURRENT.set(current)
         entry()
         return current.builder.scope.block

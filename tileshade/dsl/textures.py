@@ -16,7 +16,7 @@ from tileshade.errors import ShaderError
 from tileshade.images import filtering
 from tileshade.images.sampled import SampledImage, Shape
 from tileshade.ir.nodes import Resource
-from tileshade.ir.types import FLOAT, FLOAT2, FLOAT3, FLOAT4, HALF4, INT, Type
+from tileshade.ir.types import FLOAT, FLOAT2, FLOAT3, FLOAT4, HALF4, INT, INT2, INT3, Type
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -64,7 +64,7 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
         if not isinstance(source, Resource | SampledImage):
             raise ShaderError(f"expected {cls.__name__}, got {describe(value)}")
         adopted = cls(source, FLOAT4 if element is FLOAT4 else HALF4)
-        if adopted.is_set and source.shape != cls.shape:
+        if adopted.is_set and source.shape != cls.shape and type(value) is not cls:
             raise ShaderError(f"expected {cls.__name__}, got {SHAPE_NAMES[source.shape]}")
         return adopted
 
@@ -138,7 +138,8 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
     def size(self, level: int = 0) -> Size:
         """Width and height in texels, and then a volume's depth or an array's layers."""
         if isinstance(self.source, Resource):  # lavapipe would give every lane the size at the first lane's level
-            size = tracing.builder().emit("size", self._size_type, [lift(0)], self.source)
+            bound = INT2 if self.source.shape in ("2d", "cube") else INT3
+            size = swizzle(tracing.builder().emit("size", bound, [lift(0)], self.source), "xyz"[: self._axes])
         else:
             size = construct(self._size_type, (*self._on_host().size, 1)[: self._axes])
         level = self._clamped_level(level)
@@ -153,7 +154,7 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
 
     @property
     def _size_type(self) -> Type:
-        return FLOAT2.with_kind("int") if self._axes == 2 else FLOAT3.with_kind("int")
+        return INT2 if self._axes == 2 else INT3
 
     def _clamped_level(self, level: Any) -> Any:
         level = coerce_numeric(level, INT)
@@ -200,6 +201,18 @@ class TextureCube(Texture["float3", "float3", "int2", Texel]):
     """A coordinate is a direction, of any length."""
 
     shape, _axes = "cube", 2
+
+    @classmethod
+    def declare_(cls, name: str, element: DslType, source: Hashable) -> Handle:
+        trace = tracing.CURRENT.get()
+        shape: Shape = "layers" if trace and trace.sample_cube else "cube"
+        return cls.adopt_(cls(Resource(name, "texture", source, shape=shape)), element)
+
+    def _sample(self, name: str, at: Any, *rest: Any) -> Any:
+        trace = tracing.CURRENT.get()
+        if trace and trace.sample_cube and self.is_set:
+            return trace.sample_cube(Texture2DArray(self.source), name, at, rest)
+        return super()._sample(name, at, *rest)
 
     def _flattened(self, at: Any) -> tuple[Any, Any]:
         """Texel centres lie alike on every face, so this need not follow each face's own u and v."""

@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 @dataclass
 class Trace:
     inline: Callable[[Any, dict[str, Any]], Any]  # (function, arguments by name) -> result
+    sample_cube: Callable[..., Any] | None = None  # if set, cubes are bound as layers, and this filters them
     builder: Builder = field(default_factory=Builder)
     globals: dict[object, Any] = field(default_factory=dict)  # the value of each `Global` met so far
     stack: list[object] = field(default_factory=list)  # the functions being inlined

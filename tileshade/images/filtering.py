@@ -13,13 +13,13 @@ from tileshade.images.sampled import SampledImage, Wrap
 
 # For each face of a cube: its outward axis, and the directions of its u and v.
 _X, _Y, _Z = np.eye(3)
-_FACES = np.array([(_X, -_Z, -_Y), (-_X, _Z, -_Y), (_Y, _X, _Z), (-_Y, _X, -_Z), (_Z, _X, -_Y), (-_Z, -_X, -_Y)])
+FACES = np.array([(_X, -_Z, -_Y), (-_X, _Z, -_Y), (_Y, _X, _Z), (-_Y, _X, -_Z), (_Z, _X, -_Y), (-_Z, -_X, -_Y)])
 
 
 def level_for(image: SampledImage, at: NDArray[Any], *gradients: NDArray[Any]) -> float:
     """The mip level for a pixel across which the coordinate moves by `gradients`."""
     if image.shape == "cube":
-        face = _FACES[_on_cube(at)[0]]
+        face = FACES[_on_cube(at)[0]]
         (out, *along), steps = face @ at, [face @ gradient for gradient in gradients]
         gradients = tuple((step[1:] * out - np.array(along) * step[0]) / (2 * out * out) for step in steps)
     return float(np.log2(max(1, *(math.hypot(*g * image.size[: len(g)]) for g in gradients))))
@@ -38,8 +38,8 @@ def sample(image: SampledImage, at: NDArray[Any], level: float) -> NDArray[Any]:
 
 
 def _on_cube(direction: NDArray[Any]) -> tuple[int, NDArray[Any]]:
-    face = 5 - int(np.argmax((_FACES[:, 0] @ direction)[::-1]))  # z wins a tie over y, and y over x
-    out, *along = _FACES[face] @ direction
+    face = 5 - int(np.argmax((FACES[:, 0] @ direction)[::-1]))  # z wins a tie over y, and y over x
+    out, *along = FACES[face] @ direction
     return face, np.array(along) / (2 * out or 1) + 0.5
 
 
@@ -55,7 +55,7 @@ def _filter(image: SampledImage, level: NDArray[Any], at: NDArray[Any], nearest:
     for step in itertools.product((0, 1), repeat=len(at)):
         texel = [int(start) + offset for start, offset in zip(corner, step, strict=True)]
         if image.shape == "cube":  # past an edge lies the next face
-            face, uv = _on_cube(np.append(1, (np.array(texel) + 0.5) / size * 2 - 1) @ _FACES[layer])
+            face, uv = _on_cube(np.append(1, (np.array(texel) + 0.5) / size * 2 - 1) @ FACES[layer])
             texels, texel = level[face], [_wrap(int(value * size[0]), size[0], "clamp") for value in uv]
         else:
             texels = level[layer] if image.shape == "layers" else level

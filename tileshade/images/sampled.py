@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Literal
 
@@ -41,6 +41,11 @@ class SampledImage:
     @cached_property
     def kept_levels(self) -> list[NDArray[Any]]:
         return self.levels()
+
+    @cached_property
+    def as_layers(self) -> SampledImage:
+        """A cube's faces, each on its own."""
+        return replace(self, shape="layers", wrap=("clamp", "clamp"))
 
     def _reduce(self, level: NDArray[Any]) -> NDArray[Any]:
         if level.ndim == 4:

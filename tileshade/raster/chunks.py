@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +56,12 @@ class Chunk:
     batches: Mapping[Batch, range]  # with the numbers of their vertices
     triangles: range  # their numbers
     cutouts: Mapping[int, range]  # for each batch whose shader discards, a range that holds all its triangles
+    places: Mapping[int, Sequence[tuple[_Part, int]]]  # by the id of a mesh: where each part's attributes start
+
+    def update_attributes(self, mesh: MeshData) -> None:
+        """Uploads a mesh's vertices again. Its indices, and which attributes it has, must be as they were."""
+        for part, start in self.places.get(id(mesh), ()):
+            cast("DeviceBuffer", self.geometry.attributes).write(part.packed_attributes(), start)
 
 
 def most_items(info: DeviceInfo) -> int:
@@ -79,13 +86,18 @@ class _Part:
         self.varying_quads = self.vertices * program.varying_quads
         self.cost = max(self.triangles, self.vertices * _quads_per_vertex(program))
 
-    def pack(self, indices: NDArray[np.int32], attributes: NDArray[np.uint32]) -> None:
-        """Fills the start of two zeroed arrays. The triangles that pad the last cluster have no area."""
+    def packed_indices(self) -> NDArray[np.int32]:
+        """The triangles that pad the last cluster have no area."""
+        indices = np.zeros((self.triangles, 4), np.int32)
         indices[: len(self.rows), :3] = self._indices
         indices[: len(self.rows), 3] = np.arange(self.rows.start, self.rows.stop)
+        return indices
+
+    def packed_attributes(self) -> NDArray[np.uint32]:
+        rows = np.zeros((self.vertices, 4 * self.program.attribute_quads), np.float32)
         arrays = {signal.key: self.mesh.attribute(signal.key)[self._used] for signal in self.program.link.attributes}
-        rows = attributes[: self.attribute_quads].view(np.float32).reshape(self.vertices, -1)
         self.program.pack_attributes(arrays, rows[: self._vertex_count])
+        return rows.view(np.uint32).reshape(-1, 4)
 
 
 def _quads_per_vertex(program: Program) -> int:
@@ -154,10 +166,11 @@ def _build_chunk(device: Device, runs: list[_Run], shared: Mapping[str, DeviceBu
     parts = list(dict.fromkeys(part for _, part, _ in runs))
     first_index = dict(zip(parts, _starts([part.triangles for part in parts]), strict=True))
     first_attribute = dict(zip(parts, _starts([part.attribute_quads for part in parts]), strict=True))
-    indices = np.zeros((sum(part.triangles for part in parts), 4), np.int32)
-    attributes = np.zeros((sum(part.attribute_quads for part in parts), 4), np.uint32)
+    indices = np.concatenate([part.packed_indices() for part in parts])
+    attributes = np.concatenate([part.packed_attributes() for part in parts])
+    places: defaultdict[int, list[tuple[_Part, int]]] = defaultdict(list)
     for part in parts:
-        part.pack(indices[first_index[part] :], attributes[first_attribute[part] :])
+        places[id(part.mesh)].append((part, first_attribute[part]))
 
     def per_draw(values: list[Any]) -> NDArray[np.int64]:
         return np.repeat(np.array(values, np.int64), [len(instances) for _, _, instances in runs])
@@ -193,4 +206,4 @@ def _build_chunk(device: Device, runs: list[_Run], shared: Mapping[str, DeviceBu
         **shared,
     )
     vertex_numbers = dict(zip(batches, map(range, [0, *ends], ends), strict=False))
-    return Chunk(geometry, vertex_numbers, range(CLUSTER, CLUSTER + int(triangles.sum())), cutouts)
+    return Chunk(geometry, vertex_numbers, range(CLUSTER, CLUSTER + int(triangles.sum())), cutouts, places)

@@ -24,8 +24,8 @@ class ResidentScene:
         materials = list(dict.fromkeys(node.material for node in scene.nodes))
         self._variants = {material: self._variant(material) for material in materials}
         self._material_versions = {material: material.version for material in materials}
-        sources = [*(node.mesh for node in scene.nodes), *(t for material in materials for t in material.textures)]
-        self._source_versions = {source: source.version for source in sources}
+        self._texture_versions = {texture: texture.version for material in materials for texture in material.textures}
+        self._mesh_versions = {node.mesh: (node.mesh.structure_version, node.mesh.version) for node in scene.nodes}
 
         blocks = [material.constants(decode) for material in materials]
         self._starts = dict(zip(materials, np.cumsum([0, *map(len, blocks)]).tolist(), strict=False))
@@ -46,12 +46,19 @@ class ResidentScene:
                 yield DrawCall(node.mesh, batch, self._starts[node.material], node.rows, each.cull, each.depth_test)
 
     def refresh(self, scene: Scene) -> bool:
-        """Uploads the transforms and material constants that have changed. False if more than those has."""
+        """Uploads the transforms, vertices and material constants that have changed. False if more than those has."""
         if scene.poses is not self._poses or self._poses.structure_version != self._structure_version:
             return False
         if self._latest_edit is not (latest := Editable.latest_edit):
-            if any(source.version != version for source, version in self._source_versions.items()):
+            if any(texture.version != version for texture, version in self._texture_versions.items()):
                 return False
+            for mesh, (structure, version) in self._mesh_versions.items():
+                if mesh.structure_version != structure:
+                    return False
+                if mesh.version != version:
+                    for chunk in self.chunks:
+                        chunk.update_attributes(mesh)
+                    self._mesh_versions[mesh] = structure, mesh.version
             for material, version in self._material_versions.items():
                 if material.version != version:
                     if self._variant(material) != self._variants[material]:

@@ -64,6 +64,10 @@ class DeviceInfo:
         return self.name.startswith("llvmpipe")
 
     @property
+    def is_swiftshader(self) -> bool:
+        return self.name.startswith("SwiftShader")
+
+    @property
     def is_old_lavapipe(self) -> bool:
         """Before Mesa 25. Mesa 22.3 has a `loop_budget` and slow storage buffers, and 25.0 has neither."""
         return self.is_lavapipe and bool(re.search(r"Mesa (1\d|2[0-4])\.", self.driver))

@@ -22,6 +22,7 @@ from tileshade.images.sampled import SampledImage
 from tileshade.ir.half import HalfMode
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
+from tileshade.runtime.cube_seams import sample_cube
 from tileshade.runtime.glsl import GRID_BINDING, compiled_glsl
 from tileshade.runtime.grid import Grid
 from tileshade.runtime.kernels import Binding, Kernel, TexelReads, compiled
@@ -80,6 +81,7 @@ def launch_function(
         formats=tuple((i, value.format) for i, value in writable if isinstance(value, DeviceImage)),
         is_offset=grid.is_split,
         is_trimmed=grid.is_trimmed,
+        sample_cube=sample_cube if info.is_swiftshader else None,
         loop_check=(ITERATIONS, probe_loop_budget) if info.is_old_lavapipe else None,
     )
     try:
@@ -144,7 +146,8 @@ def _bind(cache: DeviceCache, binding: Binding, value: Any) -> Bound:
         image = value.image(holds_color=True) if isinstance(value, ImageSource) else getattr(value, "source", value)
         if not isinstance(image, SampledImage):
             raise Error(f"{what} must be a ts.Texture, not {describe(value)}")
-        value = cache.texture(image)
+        is_split = image.shape == "cube" and binding.shape == "layers" and cache.connection.info.is_swiftshader
+        value = cache.texture(image.as_layers if is_split else image)
     elif not isinstance(value, DeviceImage if binding.kind in ("image", "texture") else DeviceBuffer):
         raise Error(f"{what} must come from `device.{'image' if binding.kind == 'image' else 'buffer'}(array)`")
     if value.connection is not cache.connection:

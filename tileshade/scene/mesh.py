@@ -46,7 +46,7 @@ class Mesh(Editable):
     Colours of dtype uint8 or uint16 are scaled to run from 0 to 1.
     """
 
-    __slots__ = ("_arrays", "_generated")
+    __slots__ = ("_arrays", "_generated", "structure_version")
     positions, indices, normals, tangents, uvs, colors = (_Array() for _ in range(6))
 
     def __init__(
@@ -60,6 +60,7 @@ class Mesh(Editable):
     ) -> None:
         super().__init__()
         self._arrays: dict[str, NDArray[Any]] = {}
+        self.structure_version = 0  # it stays the same while only the values of vertices change
         self.update(positions=positions, indices=indices, normals=normals, tangents=tangents, uvs=uvs, colors=colors)
 
     def update(self, **arrays: ArrayLike | None) -> None:
@@ -78,6 +79,8 @@ class Mesh(Editable):
         if indices.size and not 0 <= indices.min() <= indices.max() < count:
             row, column = np.argwhere((indices < 0) | (indices >= count))[0]
             raise Error(f"triangle {row} has index {indices[row, column]}, but the mesh has only {count} vertices")
+        if "indices" in arrays or new.keys() != self._arrays.keys() or count != self.vertex_count:
+            self.structure_version += 1
         self._arrays = new | {"indices": indices.astype(np.uint32, copy=indices is not self._arrays.get("indices"))}
         self._generated: dict[str, NDArray[Any]] = {}
         self._edited()

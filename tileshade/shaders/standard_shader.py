@@ -54,6 +54,8 @@ class Standard:
     occlusion_strength: half = dsl.slider(1, low=0, high=1)
     emission: half3 = dsl.color(0, 0, 0)
     emission_map: dsl.Texture2D = dsl.texture("white")
+    cutout: bool = dsl.keyword(False)  # discards where alpha is below the cutoff
+    cutoff: float = dsl.slider(0.5, low=0, high=1)
 
 
 @dsl.struct
@@ -87,6 +89,8 @@ def vert(
 @dsl.fragment
 def frag(v: Varyings, material: Standard, front: Annotated[bool, SV_IS_FRONT_FACE]) -> Annotated[float4, SV_TARGET]:
     base = material.color * material.base_map.sample(v.uv) * half4(v.color)
+    if material.cutout:
+        dsl.clip(base.a - material.cutoff)
     packed = material.metallic_roughness_map.sample(v.uv)
     metallic, roughness = saturate(material.metallic * packed.b), saturate(material.roughness * packed.g)
     normal = v.normal

@@ -14,6 +14,8 @@ class Unlit:
 
     color: float4 = dsl.color(1, 1, 1, 1)
     base_map: dsl.Texture2D[float4] = dsl.texture("white")
+    cutout: bool = dsl.keyword(False)  # discards where alpha is below the cutoff
+    cutoff: float = dsl.slider(0.5, low=0, high=1)
 
 
 @dsl.struct
@@ -32,7 +34,10 @@ def vert(
 
 @dsl.fragment
 def frag(v: Varyings, material: Unlit) -> Annotated[float4, SV_TARGET]:
-    return material.color * material.base_map.sample(v.uv) * v.color
+    color = material.color * material.base_map.sample(v.uv) * v.color
+    if material.cutout:
+        dsl.clip(color.a - material.cutoff)
+    return color
 
 
 unlit = Shader(Pass(vert, frag))

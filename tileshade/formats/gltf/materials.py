@@ -48,9 +48,10 @@ class Materials:
 
     def _read(self, material: Json) -> tuple[Material, int]:
         pbr, extensions = material.get("pbrMetallicRoughness", {}), material.get("extensions", {})
-        if material.get("alphaMode", "OPAQUE") != "OPAQUE":
-            self._document.skipped["transparency"] = None
+        if material.get("alphaMode") == "BLEND":
+            self._document.skipped["blending"] = None
         values: dict[str, Any] = {"color": linear(pbr.get("baseColorFactor", (1, 1, 1, 1)))}
+        values |= {"cutout": material.get("alphaMode") == "MASK", "cutoff": material.get("alphaCutoff", 0.5)}
         maps = dict(_maps(material))
         if "KHR_materials_unlit" in extensions:
             shader, maps = shaders.unlit, {name: info for name, info in maps.items() if name == "base_map"}
