@@ -24,6 +24,12 @@ GLSL = {
     "invert": {"bool": "T(U(1) - U(a))"},
     "abs": {"uint": "a"},
     "sign": {"uint": "T(B(a))"},
+    "dot": {
+        kind: f"{kind}(S(a * b).x + S(a * b).y + S(a * b).z + S(a * b).w)".replace(
+            "S(a * b)", f"{kind[0]}vec4(a * b, 0, 0, 0)"
+        )
+        for kind in ("int", "uint")
+    },
     "saturate": "clamp(a, 0, 1)",
     "round": "roundEven(a)",
     "frac": "fract(a)",

@@ -235,6 +235,70 @@ def test_long_lists_are_values_too(device):
     check(device, dsl.function(sieve), range(0, 45, 4), [sieve([n]) for n in range(0, 45, 4)])
 
 
+def test_whole_values_compare_as_in_python(device):
+    def compare(v):
+        x, y = int(v[0]), int(v[1])
+        return ((x, y) == (3, 0)) + 2 * ([x] != [3]) + 4 * ((x, y) in ((3, 1), (1, 1))) + 8 * (y not in [x, 0])
+
+    rows = [(3, 0), (3, 1), (1, 1), (2, 5)]
+    check(device, dsl.function(compare), rows, [compare(row) for row in rows])
+
+
+def test_struct_operators_properties_and_equality(device):
+    @dsl.struct
+    class Complex:
+        re: float
+        im: float
+
+        @dsl.function
+        def __mul__(self, other):
+            return Complex(self.re * other.re - self.im * other.im, self.re * other.im + self.im * other.re)
+
+        @dsl.function
+        def __rmul__(self, scale: float):
+            return Complex(self.re * scale, self.im * scale)
+
+        @property
+        @dsl.function
+        def norm(self) -> float:
+            return self.re**2 + self.im**2
+
+    @dsl.function
+    def use(v: float4) -> float4:
+        z = v.z * (Complex(v.x, v.y) * Complex(0, 1))
+        return float4(z.re, z.im, z.norm, z == Complex(-4, 2))
+
+    check(device, use, [(1, 2, 2, 0), (1, 3, 1, 0)], [(-4, 2, 20, 1), (-3, 1, 10, 0)])
+
+
+def test_ranges_go_down_and_below_zero_from_a_uint(device):
+    @dsl.function
+    def count(v: float4) -> float4:
+        n, passes = uint(v.x), float4(0)
+        for i in range(n - 1, -1, -1):
+            passes.x += i + 1
+        for _ in range(-1, n):
+            passes.y += 1
+        for i in reversed(range(n)):
+            passes.z = passes.z * 10 + i
+        return passes
+
+    check(device, count, [3, 0], [(6, 4, 210, 0), (0, 1, 0, 0)])
+
+
+def test_pythonic_spellings(device):
+    table = np.arange(6).reshape(2, 3)
+
+    @dsl.function
+    def spellings(v: float4) -> float4:
+        steps = [0, 0.5, 1]
+        steps[int(v.x)] = 0.25
+        mixed = dsl.lerp(v[:2], v[2:], t=0.5).y + min(float("inf"), round(v.w / 3, 1))
+        return float4(v.x / 2**32, table[int(v.x)][2] + sum(steps), mixed, (-v.w) ** 0.5)
+
+    check(device, spellings, [(1, 2, 3, 4)], [(2.0**-32, 6.25, 4.3, np.nan)])
+
+
 def test_a_conditional_expression_has_one_type_in_python_too(device):
     @dsl.function
     def wrap(v: float4) -> float:

@@ -8,6 +8,7 @@ import traceback
 
 import pytest
 
+import tileshade as ts
 from tests.dsl.both import check
 from tests.support import PRELUDE, ROOT, import_source, python
 from tileshade import dsl
@@ -55,6 +56,19 @@ def test_the_imported_version_is_compiled_after_the_file_and_constants_change(de
     linecache.checkcache()
     module.GAINS[0] = 5.0
     check(device, module.f, [3], [6])
+
+
+def test_a_factory_never_compiles_an_edit_that_python_has_not_seen(device, tmp_path):
+    factory = "def make():\n    @dsl.function\n    def f(v: float4) -> float:\n        return v.x + 1\n    return f\n"
+    modules = {
+        name: import_source(tmp_path, PRELUDE + factory + tail, name)
+        for name, tail in (("used", "make()"), ("unused", ""))
+    }
+    for name in modules:
+        (tmp_path / f"{name}.py").write_text(PRELUDE + factory.replace("+ 1", "+ 100"))
+    check(device, modules["used"].make(), [1], [2])
+    with pytest.raises(ts.ShaderError, match="has changed since it was imported"):
+        modules["unused"].make()
 
 
 def test_a_notebook_cell(device):

@@ -9,7 +9,7 @@ from tests.support import PRELUDE, python
 pytestmark = pytest.mark.any_device
 FILES = {
     "settings.py": "GAIN = 2.0\nclass Opaque:\n    bias = 0\nextra = 0",
-    "helpers.py": f"{PRELUDE}@dsl.struct\nclass Box:\n    x: float = 1.0\n@dsl.function\ndef shift(x: float, by: float = 10) -> float:\n    return x + by + Box().x\n",
+    "helpers.py": f"{PRELUDE}@dsl.struct\nclass Box:\n    x: float = 1.0\n    @dsl.function\n    def __neg__(self):\n        return self.x * 1\n@dsl.function\ndef shift(x: float, by: float = 10) -> float:\n    return x + by + -Box()\n",
     "main.py": f"""{PRELUDE}
 import helpers, settings
 from tileshade.runtime import kernels
@@ -48,7 +48,8 @@ def test_it_hits_until_anything_that_the_kernel_reads_is_edited(run):
     assert run("helpers.py", "x + by", "x - by") == "93.0 1"
     assert run("helpers.py", "= 10", "= 20") == "83.0 1"
     assert run("helpers.py", "= 1.0", "= 2.0") == "84.0 1"
-    assert run("main.py", "0.5)", "0.25)") == "83.0 1"
+    assert run("helpers.py", "* 1", "* 2") == "86.0 1"
+    assert run("main.py", "0.5)", "0.25)") == "85.0 1"
 
 
 def test_what_it_cannot_see_into_is_never_cached(run):

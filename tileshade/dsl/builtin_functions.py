@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 from tileshade.dsl.buffers import TypedBuffer
-from tileshade.dsl.numeric import NUMERIC, Vector, apply, construct, convert, describe, type_of
+from tileshade.dsl.numeric import NUMERIC, Vector, apply, common_type, construct, convert, describe, type_of
 from tileshade.dsl.operations import Range, elements, operate
 from tileshade.dsl.tracing import builtin
 from tileshade.dsl.types import Aggregate, half, uint
@@ -24,17 +24,43 @@ def _range(*bounds: Any) -> Range:
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     if not isinstance(step, Op) and step == 0:
         raise ShaderError("the step of a range must not be 0")
-    return Range(start, stop, step)
+    # With a uint among them it counts in uints, unless it may have to go down or below zero.
+    is_rising = all(
+        type_of(bound) is UINT or (not isinstance(bound, Op) and bound >= 0) for bound in (start, stop, step)
+    )
+    type = common_type([start, stop]) if is_rising else INT
+    return Range(convert(start, type), convert(stop, type), step)
+
+
+def _reversed(values: Any) -> Any:
+    if isinstance(values, Range) and not isinstance(values.step, Op) and values.step == 1:
+        return _range(
+            operate("subtract", convert(values.stop, INT), 1), operate("subtract", convert(values.start, INT), 1), -1
+        )
+    return tuple(reversed(elements(values)))
+
+
+def _round(value: Any, digits: Any = None) -> Any:
+    if digits is None:
+        return _to_integers("round")(value)
+    scale = operate("power", 10.0, digits)
+    return apply("divide", apply("round", apply("multiply", value, scale)), scale)
 
 
 def _intrinsic(name: str, parameters: Sequence[str]) -> Callable[..., Any]:
-    def intrinsic(*operands: Any) -> Any:
+    def intrinsic(*operands: Any, **named: Any) -> Any:
+        if set(named) - set(parameters[len(operands) :]):
+            raise ShaderError(f"`{name}` takes ({', '.join(parameters)}), and no {', '.join(named)}")
+        operands += tuple(named[parameter] for parameter in parameters if parameter in named)
+        if name in ("min", "max") and len(operands) > 1 and all(isinstance(o, tuple | list) for o in operands):
+            raise ShaderError(f"`{name}` does not order tuples; compare the elements with `if`, or use vectors")
         if name in ("min", "max", "all", "any") and len(operands) == 1 and not isinstance(operands[0], NUMERIC):
             return reduce(partial(apply, {"all": "and", "any": "or"}.get(name, name)), operands[0])
         if name in ("min", "max") and len(operands) != 2:
             return intrinsic(elements(operands[0]) if len(operands) == 1 else operands)
         if len(operands) != len(parameters):
-            raise ShaderError(f"`{name}` takes ({', '.join(parameters)}), and got {len(operands)} arguments")
+            advice = "; for two, use `atan2`" * (name == "atan")
+            raise ShaderError(f"`{name}` takes ({', '.join(parameters)}), and got {len(operands)} arguments{advice}")
         if name in ("all", "any"):
             operands = (convert(operands[0], type_of(operands[0]).with_kind("bool")),)
         return apply(name, *operands)
@@ -67,9 +93,9 @@ _PYTHON_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     math.fabs: lambda x: apply("abs", apply("multiply", x, 1.0)),
     math.hypot: lambda *values: apply("length", construct(vector("float", len(values)), *values)),
     divmod: lambda x, y: (operate("floor_divide", x, y), operate("modulo", x, y)),
-    round: _to_integers("round"),
+    round: _round,
     pow: partial(operate, "power"),
-    float: partial(construct, FLOAT),
+    float: lambda value: float(value) if isinstance(value, str) else construct(FLOAT, value),
     int: partial(construct, INT),
     bool: partial(construct, BOOL),
     range: _range,
@@ -77,7 +103,7 @@ _PYTHON_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     sum: lambda values, start=0: reduce(partial(operate, "add"), _listed(values), start),
     tuple: lambda values=(): tuple(_listed(values)),
     list: lambda values=(): _listed(values),
-    reversed: lambda values: tuple(reversed(elements(values))),
+    reversed: _reversed,
     enumerate: lambda values, start=0: tuple(enumerate(_listed(values), start)),
     zip: lambda *values, strict=False: tuple(zip(*map(_listed, values), strict=strict)),
 }

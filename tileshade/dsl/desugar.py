@@ -1,4 +1,7 @@
-"""Rewrites `match` and a loop's `else` as plainer statements, for the compiler and the Python runner alike."""
+"""Rewrites `match` and a loop's `else` as plainer statements, for the compiler and the Python runner alike.
+
+It also refuses a statement that does nothing, such as HLSL's bare `discard`.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ def _set(name: str, value: ast.expr, at: ast.AST) -> ast.stmt:
 
 
 class _Desugar(ast.NodeTransformer):
-    def __init__(self, span: Callable[[ast.pattern], Span]) -> None:
+    def __init__(self, span: Callable[[ast.pattern | ast.stmt], Span]) -> None:
         self._span = span
         self._flags: dict[ast.AST, str] = {}  # for each `break` that skips an `else`
 
@@ -72,7 +75,14 @@ class _Desugar(ast.NodeTransformer):
         return ast.copy_location(test, pattern)
 
 
-def desugar(tree: ast.FunctionDef, span: Callable[[ast.pattern], Span]) -> ast.FunctionDef:
+def desugar(tree: ast.FunctionDef, span: Callable[[ast.pattern | ast.stmt], Span]) -> ast.FunctionDef:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and not isinstance(
+            node.value, ast.Call | ast.Constant | ast.Yield | ast.IfExp | ast.BoolOp
+        ):
+            is_name = isinstance(node.value, ast.Name | ast.Attribute)
+            advice = f"to call it, write `{ast.unparse(node)}()`" if is_name else "assign its result with `=`"
+            raise ShaderError(f"this statement does nothing; {advice}", span(node))
     if not any(
         isinstance(node, ast.Match) or (isinstance(node, ast.For | ast.While) and node.orelse)
         for node in ast.walk(tree)

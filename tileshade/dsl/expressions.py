@@ -12,7 +12,7 @@ from tileshade.dsl import control, operations, tracing
 from tileshade.dsl.builtin_functions import INTRINSICS, meaning_of
 from tileshade.dsl.control import Unset, Variables
 from tileshade.dsl.lists import StoredList
-from tileshade.dsl.numeric import apply, describe, truth
+from tileshade.dsl.numeric import apply, common_type, convert, describe, is_literal, truth
 from tileshade.dsl.source import Source
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.nodes import Op
@@ -37,6 +37,14 @@ _UNSUPPORTED = {
     "Try": ("`try`", "test for the case with `if`"),
     "Yield": ("`yield`", "return a list"),
 }
+
+
+_GLSL = {"mix": "lerp", "fract": "frac", "inversesqrt": "rsqrt", "dFdx": "ddx", "dFdy": "ddy", "mod": "%"}
+
+
+def _glsl_type(name: str) -> str | None:
+    kinds = {"vec": "float{0}", "ivec": "int{0}", "uvec": "uint{0}", "bvec": "bool{0}", "mat": "float{0}x{0}"}
+    return kinds[name[:-1]].format(name[-1]) if name[:-1] in kinds and name[-1] in "234" else None
 
 
 def unsupported(node: ast.AST) -> ShaderError:
@@ -113,6 +121,8 @@ class Expressions:
             return self._namespace[name]
         if hasattr(builtins, name):
             return getattr(builtins, name)
+        if spelling := _GLSL.get(name) or _glsl_type(name):
+            raise ShaderError(f"{name!r} is not defined; here it is spelt {spelling!r}, as in HLSL")
         if name in INTRINSICS:
             raise ShaderError(f"{name!r} is not defined; add `from tileshade.dsl import {name}`")
         raise ShaderError(f"{name!r} is not defined{suggestion(name, self.source.known_names)}")
@@ -154,7 +164,10 @@ class Expressions:
         )
 
     def _IfExp(self, node: ast.IfExp) -> Any:
-        return _choose(self.condition(node.test), partial(self.value, node.body), partial(self.value, node.orelse))
+        value = _choose(self.condition(node.test), partial(self.value, node.body), partial(self.value, node.orelse))
+        literals = [arm.value for arm in (node.body, node.orelse) if isinstance(arm, ast.Constant)]
+        # A choice between two literals has the same type whether or not the condition is known.
+        return convert(value, common_type(literals)) if len(literals) == 2 and all(map(is_literal, literals)) else value
 
     def _List(self, node: ast.List) -> list[Any]:
         return self._spread(node.elts)
@@ -226,6 +239,8 @@ class Expressions:
 
         @tracing.builtin
         def call(*args: Any) -> Any:
+            if len(args) != len(names):
+                raise ShaderError(f"this lambda takes ({', '.join(names)}), and got {len(args)} arguments")
             return Expressions(self.source, self.variables | dict(zip(names, args, strict=True))).value(node.body)
 
         return call

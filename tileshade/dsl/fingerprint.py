@@ -96,7 +96,9 @@ class Fingerprint:
             self._modules.append(value)
             return value.__name__
         if is_struct(value):
-            members = {name: member for name, member in vars(value).items() if not name.startswith("__")}
+            members = {
+                name: member for name, member in vars(value).items() if not name.startswith("__") or callable(member)
+            }
             return value.__qualname__ if value in (Struct, Properties) else (value.__name__, value.__base__, members)
         if isinstance(value, Aggregate):
             return type(value), value.parts_
@@ -104,6 +106,8 @@ class Fingerprint:
             return repr(value)
         if isinstance(value, type) and issubclass(value, int) and issubclass(value, Enum):
             return repr(list(value))
+        if isinstance(value, property):
+            return value.fget
         if isinstance(value, partial):
             return value.func, value.args, value.keywords
         if get_origin(value):

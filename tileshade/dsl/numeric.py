@@ -120,7 +120,8 @@ def describe(value: Any) -> str:
 
 
 def common_type(values: Sequence[Any]) -> Type:
-    types = [type_of(value) for value in values]
+    beside_floats = any(isinstance(v, NUMERIC) and not isinstance(v, int) and type_of(v).kind in FLOATS for v in values)
+    types = [FLOAT if beside_floats and type(value) is int else type_of(value) for value in values]
     sizes = {type.size for type in types} - {1}
     if len(sizes) > 1:
         advice = f"; pick components, as in `.{'xyzw'[: min(sizes)]}`"
@@ -138,6 +139,7 @@ def lift(value: Any) -> Op:
 
 def convert(value: Any, type: Type) -> Any:
     """Converts explicitly, spreading a scalar over a vector."""
+    value = float(value) if isinstance(value, int) and type.kind in FLOATS else value
     source = type_of(value)
     if not isinstance(value, Op):
         if type.kind == "half" and tracing.CURRENT.get():  # its width is not settled yet, so it cannot fold

@@ -39,7 +39,7 @@ from tileshade.dsl.structs import Struct, is_struct
 from tileshade.dsl.types import LONGEST_LIST, Aggregate, DslType, Indexed, coerce, like, name_of, parts, rebind
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.nodes import Op
-from tileshade.ir.types import INTEGERS, Type
+from tileshade.ir.types import INTEGERS, Type, vector
 
 OPERATOR_NAMES: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.FloorDiv: "floor_divide",
@@ -51,10 +51,30 @@ OPERATOR_NAMES: dict[type[ast.AST], str] = {
 }  # fmt: skip
 
 
+def _equal(a: Any, b: Any) -> Any:
+    """Whether two whole values are equal, part by part."""
+    left, right = parts(a), parts(b)
+    if any(isinstance(side, NUMERIC) and type_of(side).size > 1 for side in (a, b)):
+        return apply("all", apply("equal", a, b))
+    if left is None or right is None:
+        return operate("equal", a, b) if isinstance(a, NUMERIC) and isinstance(b, NUMERIC) else np.bool_(a == b)
+    if type(a) is not type(b) or len(left) != len(right):
+        return np.False_
+    return reduce(partial(apply, "and"), map(_equal, left, right), np.True_)
+
+
 def _contains(item: Any, collection: Any) -> Any:
-    if not isinstance(item, NUMERIC):
-        return item in collection
-    return reduce(partial(apply, "or"), [apply("equal", item, entry) for entry in elements(collection)], np.False_)
+    entries = collection if isinstance(collection, frozenset | set | dict) else elements(collection)
+    return reduce(partial(apply, "or"), [_equal(item, entry) for entry in entries], np.False_)
+
+
+def _overloaded(name: str, operands: Sequence[Any]) -> Any:
+    """The result of a struct's own method for an operator, or NotImplemented."""
+    special = PYTHON_NAMES.get(name, name)
+    for method, order in ((f"__{special}__", operands), (f"__r{special}__", operands[::-1])):
+        if isinstance(order[0], Struct) and getattr(vars(type(order[0])).get(method), "is_builtin", False):
+            return getattr(order[0], method)(*order[1:])
+    return NotImplemented
 
 
 _SPECIAL: dict[str, Callable[..., Any]] = {
@@ -68,8 +88,17 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
 
 
 def operate(name: str, *operands: Any) -> Any:
+    has_struct = any(isinstance(operand, Struct) for operand in operands)
+    if has_struct and (result := _overloaded(name, operands)) is not NotImplemented:
+        return result
     if name in _SPECIAL:
         return _SPECIAL[name](*operands)
+    if name in ("equal", "not_equal") and not any(isinstance(operand, NUMERIC) for operand in operands):
+        return _equal(*operands) if name == "equal" else apply("invert", operate("equal", *operands))
+    if has_struct:
+        raise ShaderError(f"this needs a @dsl.function method `__{PYTHON_NAMES[name]}__` on the struct")
+    if name.startswith(("less", "greater")) and all(isinstance(operand, tuple | list) for operand in operands):
+        raise ShaderError("tuples and lists have no order in shader code; compare their elements")
     if any(isinstance(operand, Matrix) for operand in operands):
         if name not in ("add", "subtract", "multiply", "divide", "negate"):
             raise ShaderError("matrices take only +, -, *, / and @")
@@ -109,11 +138,13 @@ class Range:
 
     @property
     def type(self) -> Type:
-        return common_type([self.start, self.stop])
+        return type_of(self.start)
 
     def __iter__(self) -> Iterator[Any]:
         if any(isinstance(bound, Op) for bound in (self.start, self.stop, self.step)):
-            raise ShaderError("this range must be known at compile time; only a `for` statement takes one that is not")
+            raise ShaderError(
+                "this range must be known at compile time, unless a `for` statement runs over it directly"
+            )
         numbers = range(self.start, self.stop, self.step)
         if tracing.CURRENT.get() and len(numbers) > LONGEST_LIST:
             raise ShaderError(
@@ -126,14 +157,21 @@ def elements(value: Any) -> list[Any]:
     """What iterating over a value gives."""
     if isinstance(value, NUMERIC) and type_of(value).size > 1:
         return components(value)
-    if isinstance(value, tuple | list | Matrix | Range | np.ndarray):
+    if isinstance(value, np.ndarray):
+        return [row if np.ndim(row) == 0 else elements(row) for row in value]
+    if isinstance(value, tuple | list | Matrix | Range):
         return list(value)
+    if isinstance(value, TypedBuffer):
+        raise ShaderError("a buffer cannot be iterated over; write `for i in range(len(buffer))`")
     raise ShaderError(f"cannot iterate over {describe(value)}")
 
 
 def attribute(value: Any, name: str) -> Any:
     if isinstance(value, NUMERIC):
         return swizzle(value, name)
+    member = vars(type(value)).get(name) if isinstance(value, Struct) else None
+    if isinstance(member, property) and not getattr(member.fget, "is_builtin", False):
+        raise ShaderError(f"the property {name!r} is plain Python; put @dsl.function under its @property")
     try:
         return getattr(value, name)
     except MemberError:
@@ -150,6 +188,10 @@ def subscript(value: Any, index: Any) -> Any:
         if isinstance(index, Op) or index not in value:
             raise ShaderError("a dict's key must be one that it has, and be known at compile time")
         return value[index]
+    if isinstance(index, slice):
+        picked = elements(value)[index]
+        is_vector = isinstance(value, NUMERIC) and len(picked) > 1
+        return construct(vector(type_of(value).kind, len(picked)), picked) if is_vector else tuple(picked)
     if isinstance(index, tuple):
         return reduce(subscript, index, value)
     items = elements(value)

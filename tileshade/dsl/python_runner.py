@@ -15,7 +15,7 @@ from typing import Any
 
 from tileshade.dsl import operations
 from tileshade.dsl.builtin_functions import meaning_of
-from tileshade.dsl.numeric import NUMERIC, common_type, convert, is_literal
+from tileshade.dsl.numeric import NUMERIC, Vector, common_type, convert
 from tileshade.dsl.source import Source, root_of
 from tileshade.dsl.types import DslType, coerce, rebind
 from tileshade.errors import ShaderError
@@ -51,9 +51,13 @@ class _Frame:
     def like(value: Any, other: Callable[[], Any]) -> Any:
         """One arm of a conditional expression, in the type that it shares with the other."""
         with suppress(ShaderError, NameError):
-            if isinstance(value, NUMERIC) and not (is_literal(value) and is_literal(other())):
+            if isinstance(value, NUMERIC):
                 return convert(value, common_type([value, other()]))
         return value
+
+    @staticmethod
+    def subscript(value: Any, index: Any) -> Any:
+        return operations.subscript(value, index) if isinstance(value, list | tuple | Vector) else value[index]
 
     @staticmethod
     def callee(function: Any) -> Any:
@@ -123,6 +127,9 @@ class _Rewriter(ast.NodeTransformer):
             for arm, other in zip(arms, others[::-1], strict=True)
         )
         return ast.IfExp(self.visit(node.test), then, otherwise)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        return _call("subscript", self.visit(node.value), self.visit(node.slice))
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

@@ -7,7 +7,9 @@ import builtins
 import copy
 import inspect
 import linecache
+import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
@@ -21,6 +23,8 @@ from tileshade.dsl.numeric import Vector
 from tileshade.dsl.types import Aggregate, Annotation, read_annotation
 from tileshade.errors import ShaderError, Span
 
+_STARTED = time.time()
+
 
 @lru_cache(maxsize=16)
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
@@ -31,6 +35,34 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
             if isinstance(node, ast.FunctionDef):
                 found[node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno] = node
     return found
+
+
+def _lines_at_import(function: FunctionType) -> list[str]:
+    """A factory may decorate a function long after its file was imported, and edited."""
+    code, spec = function.__code__, function.__globals__.get("__spec__")  # a reload makes a new spec
+    kept = vars(spec).setdefault("tileshade_lines", {}) if spec else {}
+    if code.co_filename in kept and spec.origin == code.co_filename:  # type: ignore[union-attr]
+        return list(kept[code.co_filename])
+    linecache.checkcache(code.co_filename)
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    if code.co_flags & inspect.CO_NESTED and not _is_current(code, lines):
+        raise ShaderError(
+            f"{code.co_filename} has changed since it was imported; import it again to use {code.co_name!r}"
+        )
+    kept[code.co_filename] = lines
+    return lines
+
+
+def _is_current(code: CodeType, lines: list[str]) -> bool:
+    try:
+        if os.path.getmtime(code.co_filename) < _STARTED:
+            return True
+        pending = [compile("".join(lines), code.co_filename, "exec", dont_inherit=True)]
+    except (OSError, SyntaxError) as error:
+        return isinstance(error, OSError)  # a notebook cell is no file
+    for candidate in pending:
+        pending += [constant for constant in candidate.co_consts if isinstance(constant, CodeType)]
+    return code in pending
 
 
 def _defining_locals(code: CodeType) -> dict[str, Any]:
@@ -63,8 +95,7 @@ class Source:
         self.in_library = Span(self.file, 0, 0, 0, "").in_library
         self.locals = frozenset(code.co_varnames + code.co_cellvars)
         self._function = function
-        linecache.checkcache(self.file)
-        self._lines = linecache.getlines(self.file, function.__globals__)
+        self._lines = _lines_at_import(function)
         tree = _definitions("".join(self._lines)).get((code.co_name, code.co_firstlineno))
         if tree is None:
             raise ShaderError(
@@ -97,6 +128,11 @@ class Source:
     def partly_assigned(self) -> set[str]:
         """The variables that have an element or a field assigned somewhere."""
         return assigned_names([target for target in _targets([self.tree]) if not isinstance(target, ast.Name)])
+
+    def reads_whole(self, name: str) -> bool:
+        """Whether a variable is ever used as more than the owner of an attribute."""
+        owners = {node.value for node in ast.walk(self.tree) if isinstance(node, ast.Attribute)}
+        return any(isinstance(n, ast.Name) and n.id == name and n not in owners for n in ast.walk(self.tree))
 
     @property
     def text(self) -> str:

@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 
 from tileshade.dsl import control, operations, tracing
+from tileshade.dsl.builtin_functions import INTRINSICS
 from tileshade.dsl.control import IGNORED, Loop, Unset, Variables
 from tileshade.dsl.desugar import own_jumps
 from tileshade.dsl.expressions import Expressions, unsupported
@@ -157,6 +158,8 @@ class _Body(Expressions):
         old = self.place(root)
         new = operations.assign(old, path, value)
         if isinstance(root, ast.Name) and root.id in self.variables:
+            if root.id == "self" and new is not old and not self.source.reads_whole("self"):
+                raise ShaderError("`self` is a copy, so the caller would not see this change; return `self` too")
             self.variables[root.id] = new
         elif new is not old:
             raise ShaderError(operations.READ_ONLY)
@@ -183,6 +186,12 @@ class _Body(Expressions):
             self._assign(node.target, value)
 
     def _do_Expr(self, node: ast.Expr) -> None:
+        if (
+            isinstance(node.value, ast.Call)
+            and isinstance(node.value.func, ast.Name)
+            and self.value(node.value.func) in INTRINSICS.values()
+        ):
+            raise ShaderError("this gives a new value and changes nothing; assign its result")
         self.value(node.value)
 
     def _do_Pass(self, node: ast.stmt) -> None:

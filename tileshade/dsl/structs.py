@@ -69,7 +69,11 @@ def struct_class(
 ) -> type[S]:
     """A subclass of `base`. Members that share a field's name are its default."""
     members = members or {}
-    body = {key: value for key, value in members.items() if key not in {*fields, "__dict__", "__weakref__"}}
+    body = {
+        key: value
+        for key, value in members.items()
+        if key not in {*fields, "__dict__", "__weakref__", "__annotate_func__"}
+    }
     body["fields_"] = dict(fields)
     body["defaults_"] = {key: members[key] for key in fields if key in members}
     body["part_types_"] = tuple(field.type for field in fields.values())
@@ -80,6 +84,8 @@ def from_class(cls: type, base: type[S], caller: FrameType) -> type[S]:
     """Rebuilds a class of annotated fields on `base`. `caller` is the frame that defines it."""
     if cls.__bases__ != (object,):
         raise ShaderError(f"{cls.__name__} cannot inherit; give it a field of type {cls.__bases__[0].__name__}")
+    for name in {"__init__", "__post_init__"} & set(vars(cls)):
+        raise ShaderError(f"a struct has no {name}; build {cls.__name__} in a @dsl.function instead")
     try:
         annotations = inspect.get_annotations(cls, globals=caller.f_globals, locals=caller.f_locals, eval_str=True)
     except NameError as error:

@@ -9,7 +9,16 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar, get_args,
 
 import numpy as np
 
-from tileshade.dsl.numeric import NUMERIC, coerce_numeric, construct, convert, converts_implicitly, describe, type_of
+from tileshade.dsl.numeric import (
+    NUMERIC,
+    coerce_numeric,
+    common_type,
+    construct,
+    convert,
+    converts_implicitly,
+    describe,
+    type_of,
+)
 from tileshade.dsl.semantics import Semantic
 from tileshade.errors import ShaderError
 from tileshade.ir.types import BOOL, FLOAT, HALF, INT, UINT, Type
@@ -214,4 +223,11 @@ def rebind(old: Any, new: Any) -> Any:
         return convert(new, type_of(old))
     if isinstance(new, Aggregate):
         return new
+    if (
+        isinstance(new, list)
+        and new
+        and all(isinstance(v, NUMERIC) and converts_implicitly(type_of(v), FLOAT) for v in new)
+    ):
+        element = common_type(new)  # so that `[0, 0.5, 1]` is a list of floats
+        return [convert(value, element) for value in new]
     return map_leaves(lambda leaf: convert(leaf, type_of(leaf)) if isinstance(leaf, NUMERIC) else leaf, new)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -92,6 +93,7 @@ def _power(b: Builder, x: Op, y: Op) -> Op:
         return x if y.attr[0] == 1 else b("multiply", square, x) if y.attr[0] % 2 else square
     size = b("pow", b("abs", x), y)
     odd = b("and", b("less", x, 0), b("equal", b("modulo", y, 2), 1))
+    size = b.select(b("and", b("less", x, 0), b("not_equal", y, b("floor", y))), b.const(x.type, np.nan), size)
     return b.select(b("equal", y, 0), b.const(x.type, 1), b.select(odd, b("negate", size), size))
 
 
@@ -105,6 +107,14 @@ def _scalar_or(scalar: Expansion, name: str) -> Expansion:
 
 def _dot(x: Any, y: Any) -> Any:
     return np.sum(x * y, dtype=x.dtype)
+
+
+def _integer_dot(b: Builder, x: Op, y: Op) -> Op:
+    product = b("multiply", x, y)
+    terms = (
+        [b.emit("extract", x.type.scalar, [product], i) for i in range(x.type.size)] if x.type.size > 1 else [product]
+    )
+    return reduce(lambda total, term: b("add", total, term), terms)
 
 
 def _length(x: Any) -> Any:
@@ -236,7 +246,8 @@ _ROWS = [
     _ROW("isnan", "x", np.isnan, _floats("IsNan"), "bools"),
     _ROW("isinf", "x", np.isinf, _floats("IsInf"), "bools"),
 
-    _ROW("dot", "x y", _dot, _floats(_scalar_or(lambda b, x, y: b("multiply", x, y), "vector_dot")), "scalar"),
+    _ROW("dot", "x y", _dot,
+         _numbers(_scalar_or(lambda b, x, y: b("multiply", x, y), "vector_dot"), _integer_dot), "scalar"),
     _ROW("length", "x", _length, _floats(lambda b, x: b("sqrt", b("dot", x, x))), "scalar"),
     _ROW("distance", "x y", lambda x, y: _length(x - y),
          _floats(lambda b, x, y: b("length", b("subtract", x, y))), "scalar"),
