@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 
 from tileshade.dsl import tracing
-from tileshade.dsl.layout import assemble, dtype_of, from_word, layout, scalars, to_word
+from tileshade.dsl.layout import assemble, divide_up, dtype_of, from_word, layout, scalars, to_word
 from tileshade.dsl.memory import DeviceMemory, HostMemory, Memory, pack_halves, size_of, unpack_halves
 from tileshade.dsl.numeric import apply, coerce_numeric, components, construct, convert, describe, type_of
 from tileshade.dsl.tracing import builtin
@@ -92,7 +92,7 @@ class TypedBuffer(Buffer[Any], Indexed):
         return apply("multiply", coerce_numeric(index, UINT), self._stride // size_of(self._unit))
 
     def load(self, address: Any, type: DslType) -> Any:
-        steps = range(-(-layout(type).size // size_of(self._unit)))
+        steps = range(divide_up(layout(type).size, size_of(self._unit)))
         cells = components([self.memory.load(apply("add", address, step), self._unit) for step in steps])
 
         def scalar(offset: int, kind: Kind) -> Any:

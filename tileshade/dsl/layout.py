@@ -37,8 +37,12 @@ class Layout:
         return round_up(self.size, self.alignment)
 
 
+def divide_up(value: int, divisor: int) -> int:
+    return -(-value // divisor)
+
+
 def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
+    return divide_up(value, multiple) * multiple
 
 
 def part_types(candidate: DslType) -> tuple[DslType, ...]:

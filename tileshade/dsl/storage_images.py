@@ -13,7 +13,7 @@ from tileshade.dsl.tracing import builtin
 from tileshade.dsl.types import DslType, Handle, Indexed, name_of
 from tileshade.errors import ShaderError
 from tileshade.ir.nodes import Resource
-from tileshade.ir.types import FLOATS, INT2, Kind, Type, vector
+from tileshade.ir.types import FLOATS, INT2, Type, texel_scalar, vector
 
 if TYPE_CHECKING:
     from tileshade.dsl.vocabulary import int2
@@ -37,16 +37,12 @@ def format_of(dtype: np.dtype[Any], shape: tuple[int, ...]) -> str:
     return FORMATS[key]
 
 
-def _kind(format: str) -> Kind:
-    return "uint" if format.endswith("ui") else "int" if format.endswith("i") else "float"
-
-
 class Image2D(Handle, Indexed, Generic[T]):
     """Index it with an `int2`. A read past the edge is clamped, and a write there does nothing."""
 
     def __init__(self, source: Resource | np.ndarray[Any, Any], element: DslType) -> None:
         format = source.format if isinstance(source, Resource) else format_of(source.dtype, source.shape)
-        self._stored = vector(_kind(format), 4 if format.startswith("rgba") else 1)
+        self._stored = vector(texel_scalar(format).kind, 4 if format.startswith("rgba") else 1)
         kinds = FLOATS if self._stored.kind == "float" else (self._stored.kind,)
         if element and not (isinstance(element, Type) and element.size == self._stored.size and element.kind in kinds):
             raise ShaderError(f"an {format} image holds {self._stored}, not {name_of(element)}")

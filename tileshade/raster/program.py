@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tileshade import dsl
 from tileshade.dsl import float4, tracing, uint4
-from tileshade.dsl.layout import from_word, scalars, to_word
+from tileshade.dsl.layout import divide_up, from_word, scalars, to_word
 from tileshade.dsl.linking import Link, link
 from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.semantics import Semantic
@@ -27,7 +27,7 @@ _PADDING = (0.0, 0.0, 0.0, 1.0)
 
 
 def _quads(signals: Sequence[Signal]) -> int:
-    return -(-sum(signal.type.size for signal in signals) // 4)
+    return divide_up(sum(signal.type.size for signal in signals), 4)
 
 
 def _deal(signals: Sequence[Signal], words: Iterator[Any]) -> dict[Key, list[Any]]:

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from tileshade import dsl
 from tileshade.dsl import int3
+from tileshade.dsl.layout import divide_up
 from tileshade.raster.records import CLUSTER
 from tileshade.runtime import DeviceInfo
 from tileshade.runtime.loop_budget import ITERATIONS
@@ -64,5 +65,5 @@ class Schedule:
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""
-        groups_per_core = -(-jobs // (WORKGROUP * self.cores))
+        groups_per_core = divide_up(jobs, WORKGROUP * self.cores)
         return Spread(jobs, self.cores, groups_per_core), groups_per_core * self.cores

@@ -9,6 +9,7 @@ from typing import Any
 
 from tileshade import dsl
 from tileshade.dsl import float4
+from tileshade.dsl.layout import divide_up
 from tileshade.raster.chunks import Chunk
 from tileshade.raster.patches import lay_out_patches, sort_patches
 from tileshade.raster.records import BLOCK, CLUSTER, PIXELS
@@ -82,7 +83,9 @@ class Stages:
         run, with_depth = self.schedule.run, "depth" in self.settings.outputs
         for batch, numbers in chunk.batches.items():
             args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth
-            self._dispatch(shade_vertices, *args, groups=-(-len(numbers) // (run * WORKGROUP)), textures=batch.textures)
+            self._dispatch(
+                shade_vertices, *args, groups=divide_up(len(numbers), run * WORKGROUP), textures=batch.textures
+            )
 
     def _bin(self, chunk: Chunk, triangles: range, cutout: int) -> None:
         space, run = self.space, self.schedule.run
@@ -100,7 +103,7 @@ class Stages:
         space, square = self.space, 2 * BLOCK
         batch = list(chunk.batches)[cutout] if cutout in chunk.cutouts else None
         self.commands.fill(space.patch_counts)
-        spread, groups = self.schedule.spread(4 * -(-self.width // square) * -(-self.rows // square))
+        spread, groups = self.schedule.spread(4 * divide_up(self.width, square) * divide_up(self.rows, square))
         most_visits = self.schedule.most_visits // (len(PIXELS) if batch else 1)
         args = chunk.geometry, space.bins, space.surface, space.patches, spread, most_visits
         constants = resume, keep_depths, make_patches, batch and batch.program
@@ -132,5 +135,5 @@ def _passes(chunk: Chunk, slices: int) -> list[tuple[range, int]]:
 
 
 def _cut(triangles: range, slices: int) -> list[range]:
-    step = -(-len(triangles) // (slices * CLUSTER)) * CLUSTER
+    step = divide_up(len(triangles), slices * CLUSTER) * CLUSTER
     return [triangles[start : start + step] for start in range(0, len(triangles), step)]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tileshade import dsl
-from tileshade.dsl.layout import round_up
+from tileshade.dsl.layout import divide_up, round_up
 from tileshade.errors import Error
 from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, tile_count
 from tileshade.raster.chunks import Chunk, most_items
@@ -39,7 +39,7 @@ class Capacity:
         most = most_items(info)
         arena = max(self.arena, min(int(status[ARENA_NEEDED] * _HEADROOM), most // ARENAS))
         patches = max(self.patches, min(int(status[PATCHES_NEEDED] * _HEADROOM), most))
-        pieces = max(-(-status[ARENA_NEEDED] // arena), 4 if status[LIST_TOO_LONG] else 1)
+        pieces = max(divide_up(status[ARENA_NEEDED], arena), 4 if status[LIST_TOO_LONG] else 1)
         capacity = replace(self, arena=arena, patches=patches, slices=min(self.slices * pieces, triangles // CLUSTER))
         if capacity == self:
             raise Error(f"the bindings of {info.name} are too small for this frame")
@@ -49,7 +49,8 @@ class Capacity:
 def band_rows(info: DeviceInfo, width: int, height: int) -> int:
     """At 16 bytes a pixel, a band fits one binding, as do its patches if every pixel has its own."""
     most = max(BLOCK, most_items(info) // round_up(width, BLOCK) // BLOCK * BLOCK)
-    return min(height, round_up(-(-height // -(-height // most)), BLOCK))
+    bands = divide_up(height, most)
+    return min(height, round_up(divide_up(height, bands), BLOCK))
 
 
 class Workspace:

@@ -99,4 +99,5 @@ class Commands:
         """Runs the commands and waits for them."""
         with self._cache.connection.idle():
             self._recorder.submit()
-            check_probe(self._cache.loop_probe)
+            if self._info.is_old_lavapipe:
+                check_probe(self._cache.loop_probe)

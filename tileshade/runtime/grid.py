@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tileshade.dsl.layout import divide_up
 from tileshade.errors import Error
 
 Extent = int | Sequence[int]
@@ -29,7 +30,7 @@ class Grid:
         if max(self.threads) > 2**31:
             raise Error(f"a dispatch has at most 2**31 threads along an axis, not {max(self.threads):,}")
         self._workgroup, self._limit = workgroup, group_limit
-        self._groups = [-(-count // size) for count, size in zip(self.threads, workgroup, strict=True)]
+        self._groups = [divide_up(count, size) for count, size in zip(self.threads, workgroup, strict=True)]
         self.is_split = max(self._groups) > group_limit
         self.is_trimmed = any(map(operator.mod, self.threads, workgroup))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tileshade.ir.nodes import Op, Resource
-from tileshade.ir.types import FLOAT, INT, UINT, UINT4, Type
+from tileshade.ir.types import UINT, UINT4, Type, texel_scalar
 from tileshade.spirv import numbers
 from tileshade.spirv.assembler import Assembler
 from tileshade.spirv.memory import word_of_quad
@@ -16,10 +16,6 @@ _SAMPLING = {
 }
 
 
-def texel_type(format: str) -> Type:
-    return UINT if format.endswith("ui") else INT if format.endswith("i") else FLOAT
-
-
 def _image_type(asm: Assembler, texel: Type, shape: str, format: str = "") -> int:
     use, format_number = (2, numbers.IMAGE_FORMATS[format]) if format else (1, 0)  # stored to, or sampled
     dimensions, arrayed = numbers.DIMENSIONS[shape], int(shape == "layers")
@@ -29,7 +25,7 @@ def _image_type(asm: Assembler, texel: Type, shape: str, format: str = "") -> in
 class Image:
     def __init__(self, asm: Assembler, resource: Resource) -> None:
         self._asm = asm
-        self._image = _image_type(asm, texel_type(resource.format), resource.shape, resource.format)
+        self._image = _image_type(asm, texel_scalar(resource.format), resource.shape, resource.format)
         self._bound = self._image if resource.format else asm.shared_type("TypeSampledImage", self._image)
         self.variables = [asm.variable("UniformConstant", self._bound, resource.name)]
 
