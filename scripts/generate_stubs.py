@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tileshade.dsl.buffers import ATOMICS
 from tileshade.dsl.numeric import COMPONENT_NAMES
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import Interpolation, Semantic
 from tileshade.dsl.waves import OVER_LANES
 from tileshade.ir.intrinsics import FUNCTIONS, Intrinsic
 from tileshade.ir.types import DTYPES, vector
@@ -31,7 +31,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, overload
 from numpy.typing import NDArray
 
 from tileshade.dsl.buffers import Buffer
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import Interpolation, Semantic
 
 half: TypeAlias = float
 uint: TypeAlias = int
@@ -187,7 +187,7 @@ def functions() -> Iterator[str]:
 
 def stub() -> str:
     vectors = itertools.chain.from_iterable(map(vector_classes, SIZES))
-    semantics = (f"{name}: Semantic" for name in Semantic.__members__)
+    semantics = (f"{name}: {kind.__name__}" for kind in (Semantic, Interpolation) for name in kind.__members__)
     return "\n".join([HEADER, *swizzle_classes(), *vectors, *matrix_classes(), *semantics, *functions()])
 
 

@@ -14,6 +14,7 @@ from tileshade.scene.camera import Camera
 from tileshade.scene.lights import DirectionalLight
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
+from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.scene import Instances, Node, Scene
 from tileshade.scene.shader import Pass, Shader
 from tileshade.scene.texture import Texture
@@ -22,7 +23,6 @@ from tileshade.scene.transforms import transform
 __version__ = "0.1.0"
 __all__ = [
     "Camera", "Device", "DeviceInfo", "DirectionalLight", "Error", "Frame", "Instances", "Material", "Mesh", "Node",
-    "Pass", "Renderer", "Scene", "Shader", "ShaderError", "Texture", "devices", "dsl", "export", "linear", "load",
-    "load_shader", "render",
-    "shaderlib", "shaders", "to_spirv", "transform",
+    "Pass", "RenderTexture", "Renderer", "Scene", "Shader", "ShaderError", "Texture", "devices", "dsl", "export",
+    "linear", "load", "load_shader", "render", "shaderlib", "shaders", "to_spirv", "transform",
 ]  # fmt: skip

@@ -9,9 +9,10 @@ from typing import Any
 from tileshade import spirv
 from tileshade.dsl.functions import Function
 from tileshade.dsl.kernels import Variant, compile_kernel, static_entry
-from tileshade.dsl.linking import check_fit
+from tileshade.dsl.linking import check_fit, used_varyings
+from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import Stage
-from tileshade.errors import Error, one_of, suggestion
+from tileshade.errors import Error, ShaderError, one_of, suggestion
 from tileshade.ir.half import HALF_MODES, HalfMode
 from tileshade.ir.nodes import Module, Resource, walk
 from tileshade.ir.passes import finish
@@ -51,7 +52,10 @@ def export(*functions: Callable[..., Any], half: HalfMode = "float", **constants
     stages, varyings = list(map(Stage, entries)), None
     if len(stages) == 2:
         check_fit(*stages)
-        varyings = stages[1].used_inputs(stages[1].module(constants))
+        varyings = used_varyings(stages[0], stages[1], stages[1].module(constants))
+    for signal in stages[-1].used_inputs(stages[-1].module(constants)) if roles[-1] == "fragment" else ():
+        if signal.key in (Semantic.SV_INSTANCE_ID, Semantic.PSIZE):
+            raise ShaderError(f"Vulkan's fragment stage has no {signal.key}; pass it as a varying", signal.span)
     return [_exported(finish(stage.module(constants, varyings=varyings), half)) for stage in stages]
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import FRAGMENT_BUILT_INS, Key, Signal, Stage, stored
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.dead_code import remove_dead_code
+from tileshade.ir.nodes import Module
 
 
 def check_fit(vertex: Stage, fragment: Stage) -> None:
@@ -26,12 +27,20 @@ def check_fit(vertex: Stage, fragment: Stage) -> None:
             raise ShaderError(f"{reads} as {signal.type}, but {writer} returns it as {source.type}", signal.span)
 
 
+def used_varyings(vertex: Stage, fragment: Stage, shading: Module) -> list[Signal]:
+    """What a module of the fragment function reads. Either stage may say how a varying is interpolated."""
+    marks = {signal.key: signal.interpolation for signal in vertex.outputs}
+    used = [signal for signal in fragment.used_inputs(shading) if signal.key not in FRAGMENT_BUILT_INS]
+    return [replace(signal, interpolation=signal.interpolation or marks[signal.key]) for signal in used]
+
+
 @dataclass(frozen=True)
 class Link:
     attributes: list[Signal]  # what the vertex function needs from the mesh
     varyings: list[Signal]  # what the fragment function needs from the vertex function
     constant_varyings: dict[Key, Any]  # and what it gets that is the same at every vertex
     discards: bool
+    globals: frozenset[Hashable]  # those that either stage reads
 
 
 def link(vertex: Stage, fragment: Stage, keywords: Mapping[str, Any], constant_attributes: Mapping[Key, Any]) -> Link:
@@ -41,10 +50,11 @@ def link(vertex: Stage, fragment: Stage, keywords: Mapping[str, Any], constant_a
     values = {key: op.args[0] for key, op in outputs.items() if key not in FRAGMENT_BUILT_INS}
     constant = {key: value.attr for key, value in values.items() if value.name == "const"}
     shading = fragment.module(keywords, constant)
-    used = fragment.used_inputs(shading)
-    varyings = [signal for signal in used if signal.key not in FRAGMENT_BUILT_INS]
-    needed = {Semantic.SV_POSITION, *(signal.key for signal in varyings)}
+    varyings = used_varyings(vertex, fragment, shading)
+    needed = {Semantic.SV_POSITION, Semantic.PSIZE, *(signal.key for signal in varyings)}
     unused = {op for key, op in outputs.items() if key not in needed}
     module.body = [op for op in module.body if op not in unused]
     remove_dead_code(module)
-    return Link(vertex.used_inputs(module), varyings, constant, shading.has("discard"))
+    attributes = [signal for signal in vertex.used_inputs(module) if signal.key is not Semantic.SV_INSTANCE_ID]
+    sources = frozenset(resource.source for stage in (module, shading) for resource in stage.resources())
+    return Link(attributes, varyings, constant, shading.has("discard"), sources)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tileshade.dsl import tracing
@@ -13,7 +13,7 @@ from tileshade.dsl.global_values import Global
 from tileshade.dsl.layout import assemble, leaves, part_types, scalars
 from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.numeric import apply, components, construct, convert, lift, type_of
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import ATTRIBUTES, TARGETS, Interpolation, Semantic
 from tileshade.dsl.statements import trace
 from tileshade.dsl.structs import is_struct
 from tileshade.dsl.types import Annotation, DslType, HandleType, TupleType
@@ -21,12 +21,25 @@ from tileshade.errors import ShaderError, Span
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.effects import check_effects
 from tileshade.ir.nodes import Module, Op, Port, walk
-from tileshade.ir.types import BOOL, FLOAT4, FLOATS, Type
+from tileshade.ir.types import BOOL, FLOAT, FLOAT2, FLOAT4, FLOATS, INT, INTEGERS, Type
 
 Key = Semantic | str  # a value's semantic, or its name where it has none
 
-ATTRIBUTES = [semantic for semantic in Semantic if not semantic.name.startswith("SV_")]
-FRAGMENT_BUILT_INS = (Semantic.SV_POSITION, Semantic.SV_IS_FRONT_FACE)
+# The inputs that the pipeline itself supplies, with their SPIR-V names and their types.
+VERTEX_BUILT_INS: dict[Key, tuple[str, Type]] = {
+    Semantic.SV_VERTEX_ID: ("VertexIndex", INT),
+    Semantic.SV_INSTANCE_ID: ("InstanceIndex", INT),
+}
+FRAGMENT_BUILT_INS: dict[Key, tuple[str, Type]] = {
+    Semantic.SV_POSITION: ("FragCoord", FLOAT4),
+    Semantic.SV_IS_FRONT_FACE: ("FrontFacing", BOOL),
+    Semantic.SV_POINT_COORD: ("PointCoord", FLOAT2),
+    Semantic.SV_PRIMITIVE_ID: ("PrimitiveId", INT),
+    Semantic.SV_INSTANCE_ID: ("InstanceIndex", INT),
+}
+_VERTEX_OUTPUTS: dict[Key, str | int] = {Semantic.SV_POSITION: "Position", Semantic.PSIZE: "PointSize"}
+_FRAGMENT_OUTPUTS: dict[Key, str | int] = {key: number for number, key in enumerate(TARGETS)}
+_FRAGMENT_OUTPUTS[Semantic.SV_DEPTH] = "FragDepth"
 
 
 @dataclass(frozen=True)
@@ -36,15 +49,17 @@ class Signal:
     key: Key
     type: Type
     span: Span
+    interpolation: Interpolation | None = None
 
 
 def _signals(name: str, annotation: Annotation, span: Span, prefix: str = "") -> Iterator[Signal]:
     """A struct's fields are named without the parameter that holds it, so that both stages agree."""
     type = annotation.type
     if isinstance(type, Type):
-        yield Signal(annotation.semantic or name, type, span)
+        yield Signal(annotation.semantic or name, type, span, annotation.interpolation)
     elif is_struct(type):
         for field, inner in type.fields_.items():
+            inner = replace(inner, interpolation=inner.interpolation or annotation.interpolation)
             yield from _signals(prefix + field, inner, span, f"{prefix}{field}.")
     elif type is None or isinstance(type, HandleType | TupleType) or annotation.semantic:
         message = (
@@ -53,7 +68,7 @@ def _signals(name: str, annotation: Annotation, span: Span, prefix: str = "") ->
         raise ShaderError(message, span)
     else:
         for index, part in enumerate(part_types(type)):
-            yield from _signals(f"{name}[{index}]", Annotation(part), span, f"{name}[{index}].")
+            yield from _signals(f"{name}[{index}]", replace(annotation, type=part), span, f"{name}[{index}].")
 
 
 class Stage:
@@ -90,18 +105,28 @@ class Stage:
 
     def _check_vertex(self) -> None:
         for signal in self.inputs:
-            if signal.key not in ATTRIBUTES or signal.type.kind not in FLOATS:
+            if signal.key in VERTEX_BUILT_INS:
+                _check_type(signal, VERTEX_BUILT_INS[signal.key][1])
+            elif isinstance(signal.key, Semantic) and (signal.key not in ATTRIBUTES or signal.type.kind not in FLOATS):
                 example = "Annotated[float3, POSITION]"
                 raise ShaderError(f"a vertex input is a mesh attribute, such as {example}", signal.span)
         if not any(s.key is Semantic.SV_POSITION and s.type is FLOAT4 for s in self.outputs):
             raise ShaderError("a vertex function must return an Annotated[float4, SV_POSITION]", self.function.span)
+        if size := self.output(Semantic.PSIZE):
+            _check_type(size, FLOAT)
 
     def _check_fragment(self) -> None:
-        if [(s.key, s.type.size, s.type.kind in FLOATS) for s in self.outputs] != [(Semantic.SV_TARGET, 4, True)]:
-            raise ShaderError("a fragment function must return Annotated[half4, SV_TARGET]", self.function.span)
+        if any(signal.key not in _FRAGMENT_OUTPUTS or signal.type.kind == "bool" for signal in self.outputs):
+            message = "a fragment function must return Annotated[half4, SV_TARGET], or a struct of targets and SV_DEPTH"
+            raise ShaderError(message, self.function.span)
+        if depth := self.output(Semantic.SV_DEPTH):
+            _check_type(depth, FLOAT)
         for signal in self.inputs:
-            if signal.key is Semantic.SV_IS_FRONT_FACE and signal.type is not BOOL:
-                raise ShaderError("SV_IS_FRONT_FACE is a bool", signal.span)
+            if signal.key in FRAGMENT_BUILT_INS and signal.key is not Semantic.SV_POSITION:
+                _check_type(signal, FRAGMENT_BUILT_INS[signal.key][1])
+
+    def output(self, key: Key) -> Signal | None:
+        return next((signal for signal in self.outputs if signal.key == key), None)
 
     def call(self, read: Callable[[Signal], Any], properties: Properties | None) -> dict[Key, Any]:
         """Calls the function. `read` gives each input, with at least the components that it needs."""
@@ -128,12 +153,14 @@ class Stage:
         is_vertex = self.function.role == "vertex"
         own = self.outputs if is_vertex else self.inputs
         locations = _locations(own if varyings is None else varyings)
-        slots: dict[Key, str | int] = (
-            {Semantic.SV_POSITION: "Position", **locations} if is_vertex else {Semantic.SV_TARGET: 0}
-        )
+        slots = locations | _VERTEX_OUTPUTS if is_vertex else _FRAGMENT_OUTPUTS
 
         def read(signal: Signal) -> Any:
-            return known[signal.key] if known and signal.key in known else self._read_port(signal, locations)
+            return (
+                known[signal.key]
+                if known and signal.key in known
+                else self._read_port(signal, locations, varyings or ())
+            )
 
         def entry() -> None:
             builder, cls = tracing.builder(), self.properties
@@ -149,18 +176,23 @@ class Stage:
         check_effects(module)
         return module
 
-    def _read_port(self, signal: Signal, locations: Mapping[Key, int]) -> Any:
-        def read(type: Type, slot: str | int) -> Op:
-            return tracing.builder().emit("input", type, attr=Port(str(signal.key), slot))
+    def _read_port(self, signal: Signal, locations: Mapping[Key, int], varyings: Sequence[Signal]) -> Any:
+        def read(slot: str | int, type: Type, interpolation: Interpolation | None = None) -> Op:
+            port = Port(str(signal.key), slot, interpolation.value if interpolation else "")
+            return tracing.builder().emit("input", type, attr=port)
 
         if self.function.role == "vertex":
-            return read(FLOAT4, ATTRIBUTES.index(signal.key))  # type: ignore[arg-type]
+            if signal.key in VERTEX_BUILT_INS:
+                return read(*VERTEX_BUILT_INS[signal.key])
+            keys = [*ATTRIBUTES, *(each.key for each in self.inputs if isinstance(each.key, str))]
+            return read(keys.index(signal.key), stored(signal.type) if isinstance(signal.key, str) else FLOAT4)
         if signal.key is Semantic.SV_POSITION:
-            x, y, z, inverse_w = components(read(FLOAT4, "FragCoord"))
+            x, y, z, inverse_w = components(read(*FRAGMENT_BUILT_INS[signal.key]))
             return construct(FLOAT4, x, y, z, apply("divide", 1, inverse_w))
-        if signal.key is Semantic.SV_IS_FRONT_FACE:
-            return read(BOOL, "FrontFacing")
-        return read(stored(signal.type), locations.get(signal.key, -1))  # one that has no location is never used
+        if signal.key in FRAGMENT_BUILT_INS:
+            return read(*FRAGMENT_BUILT_INS[signal.key])
+        linked = next((varying for varying in varyings if varying.key == signal.key), signal)
+        return read(locations.get(signal.key, -1), stored(signal.type), linked.interpolation)  # -1 is never used
 
     def used_inputs(self, module: Module) -> list[Signal]:
         """The inputs that a module of this stage reads: the widest for each key."""
@@ -169,11 +201,17 @@ class Stage:
         return list({signal.key: signal for signal in by_width if str(signal.key) in names}.values())
 
 
+def _check_type(signal: Signal, wanted: Type) -> None:
+    kinds = next((kinds for kinds in (FLOATS, INTEGERS) if wanted.kind in kinds), (wanted.kind,))
+    if signal.type.size != wanted.size or signal.type.kind not in kinds:
+        raise ShaderError(f"{signal.key} is {'an' if wanted is INT else 'a'} {wanted}", signal.span)
+
+
 def stored(type: Type) -> Type:
     """The 32-bit type that carries a signal between stages."""
     return type.with_kind("float" if type.kind == "half" else "uint" if type.kind == "bool" else type.kind)
 
 
 def _locations(signals: list[Signal]) -> dict[Key, int]:
-    keys = dict.fromkeys(signal.key for signal in signals if signal.key not in FRAGMENT_BUILT_INS)
+    keys = dict.fromkeys(signal.key for signal in signals if signal.key not in {*FRAGMENT_BUILT_INS, Semantic.PSIZE})
     return {key: location for location, key in enumerate(keys)}

@@ -16,7 +16,7 @@ from tileshade.errors import ShaderError
 from tileshade.images import filtering
 from tileshade.images.sampled import SampledImage, Shape
 from tileshade.ir.nodes import Resource
-from tileshade.ir.types import FLOAT, FLOAT2, FLOAT3, FLOAT4, HALF4, INT, INT2, INT3, Type
+from tileshade.ir.types import FLOAT, FLOAT2, FLOAT3, FLOAT4, HALF4, INT, INT2, INT3, INT4, UINT4, Type, texel_scalar
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -33,6 +33,7 @@ Sampled = TypeVar("Sampled")
 
 _STOCK_COLORS = {"white": (1, 1, 1, 1), "black": (0, 0, 0, 1), "gray": (0.5, 0.5, 0.5, 1), "bump": (0.5, 0.5, 1, 1)}
 STOCK_IMAGES = {name: SampledImage(np.array([[rgba]], np.float32)) for name, rgba in _STOCK_COLORS.items()}
+_INTEGER_FORMATS: dict[DslType, str] = {INT4: "rgba32i", UINT4: "rgba32ui"}
 SHAPE_NAMES = {"2d": "Texture2D", "cube": "TextureCube", "volume": "Texture3D", "layers": "Texture2DArray"}
 
 
@@ -44,7 +45,7 @@ class ImageSource(Protocol):
 
 
 class Texture(Handle, Generic[At, Step, Size, Sampled]):
-    """It gives `half4`, or with `[float4]` after its type's name, full precision."""
+    """It gives `half4`, or the `float4`, `int4` or `uint4` that follows its type's name in brackets."""
 
     shape: ClassVar[Shape]
     _at: ClassVar[Type] = FLOAT3
@@ -57,20 +58,25 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
 
     @classmethod
     def adopt_(cls, value: Any, element: DslType) -> Handle:
-        if element not in (None, HALF4, FLOAT4):
-            raise ShaderError("a texture gives half4 or float4")
+        if element not in (None, HALF4, FLOAT4, *_INTEGER_FORMATS):
+            raise ShaderError("a texture gives half4, float4, int4 or uint4")
         source = value.source if isinstance(value, Texture) else value
         source = source.image(holds_color=True) if isinstance(source, ImageSource) else source
         if not isinstance(source, Resource | SampledImage):
             raise ShaderError(f"expected {cls.__name__}, got {describe(value)}")
-        adopted = cls(source, FLOAT4 if element is FLOAT4 else HALF4)
+        adopted = cls(
+            source, element if isinstance(element, Type) else value._texel if _holds_integers(value) else HALF4
+        )
         if adopted.is_set and source.shape != cls.shape and type(value) is not cls:
             raise ShaderError(f"expected {cls.__name__}, got {SHAPE_NAMES[source.shape]}")
+        if adopted.is_set and texel_scalar(source.format) is not texel_scalar(_INTEGER_FORMATS.get(adopted._texel, "")):
+            raise ShaderError(f"this texture holds {texel_scalar(source.format)}4, and cannot give {adopted._texel}")
         return adopted
 
     @classmethod
     def declare_(cls, name: str, element: DslType, source: Hashable) -> Handle:
-        return cls.adopt_(Resource(name, "texture", source, shape=cls.shape), element)
+        format = _INTEGER_FORMATS.get(element, "")
+        return cls.adopt_(Resource(name, "texture", source, shape=cls.shape, format=format), element)
 
     @property
     def is_set(self) -> bool:
@@ -129,7 +135,8 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
         texel = coerce_numeric(texel, self._size_type)
         texel = apply("clamp", texel, 0, apply("subtract", self.size(level), 1))
         if isinstance(self.source, Resource):
-            return self._typed(tracing.builder().emit("fetch", FLOAT4, [lift(texel), lift(level)], self.source))
+            fetched = self._texel if _holds_integers(self) else FLOAT4
+            return self._typed(tracing.builder().emit("fetch", fetched, [lift(texel), lift(level)], self.source))
         image = self._on_host()
         texels = image.kept_levels[level][tuple(texel)[::-1]] if self.is_set else image.texels[0, 0]
         return self._typed(image.decode(texels))
@@ -165,13 +172,15 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
     def _on_host(self) -> SampledImage:
         if self.is_set and tracing.CURRENT.get():
             raise ShaderError("a texture reaches the device only as a property or as a kernel's argument")
-        return cast("SampledImage", self.source)
+        return cast("SampledImage", self.source).on_host()
 
     def _typed(self, color: Any) -> Sampled:
         return cast("Sampled", construct(self._texel, color))
 
     def _sample(self, name: str, at: Any, *rest: Any) -> Any:
         at = coerce_numeric(at, self._at)
+        if _holds_integers(self):
+            raise ShaderError("a texture of integers cannot be filtered; use `fetch`")
         if isinstance(self.source, Resource):
             return tracing.builder().emit(name, FLOAT4, [lift(arg) for arg in (at, *rest)], self.source)
         image = self._on_host()
@@ -181,6 +190,10 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
         if name == "sample_grad":
             level = filtering.level_for(image, *map(np.asarray, (at, *rest)))
         return construct(FLOAT4, filtering.sample(image, np.asarray(at), level))
+
+
+def _holds_integers(texture: Any) -> bool:
+    return isinstance(texture, Texture) and texture._texel in _INTEGER_FORMATS
 
 
 class Texture2D(Texture["float2", "float2", "int2", Texel]):

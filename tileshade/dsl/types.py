@@ -19,7 +19,7 @@ from tileshade.dsl.numeric import (
     describe,
     type_of,
 )
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import Interpolation, Semantic
 from tileshade.errors import ShaderError
 from tileshade.ir.types import BOOL, FLOAT, HALF, INT, UINT, Type
 
@@ -130,6 +130,7 @@ class Annotation:
     type: DslType
     semantic: Semantic | None = None
     static: bool = False
+    interpolation: Interpolation | None = None
 
 
 _SCALARS = {float: FLOAT, int: INT, bool: BOOL}
@@ -146,7 +147,7 @@ def read_annotation(annotation: Any) -> Annotation:
             if not 1 <= lengths[0] <= LONGEST_LIST:
                 raise ShaderError(f"a list has from 1 to {LONGEST_LIST:,} elements, not {lengths[0]:,}")
             inner = ArrayType(inner.element, lengths[0])
-        return Annotation(inner, semantic)
+        return Annotation(inner, semantic, False, next((m for m in args[1:] if isinstance(m, Interpolation)), None))
     cls = origin or annotation
     if not isinstance(cls, type):
         return Annotation(None)

@@ -11,7 +11,7 @@ from tileshade.dsl.builtin_functions import INTRINSICS
 from tileshade.dsl.fragment_functions import clip, ddx, ddy, discard, fwidth
 from tileshade.dsl.matrices import MATRICES, determinant, inverse, mul, transpose
 from tileshade.dsl.numeric import VECTORS, apply, bitcast, select
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import Interpolation, Semantic
 from tileshade.dsl.types import half, map_leaves, uint
 from tileshade.ir.nodes import Op
 
@@ -56,6 +56,6 @@ _WRITTEN_OUT = (
     select, sincos, transpose,
 )  # fmt: skip
 _NAMED = (*_WRITTEN_OUT, *VECTORS.values(), *MATRICES.values(), *INTRINSICS.values(), *ATOMICS, *waves.FUNCTIONS)
-_VOCABULARY = {item.__name__: item for item in _NAMED} | dict(Semantic.__members__)
+_VOCABULARY = {item.__name__: item for item in _NAMED} | {**Semantic.__members__, **Interpolation.__members__}
 globals().update(_VOCABULARY)
 __all__ = sorted(_VOCABULARY)

@@ -8,7 +8,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, overload
 from numpy.typing import NDArray
 
 from tileshade.dsl.buffers import Buffer
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import Interpolation, Semantic
 
 half: TypeAlias = float
 uint: TypeAlias = int
@@ -544,13 +544,29 @@ TEXCOORD4: Semantic
 TEXCOORD5: Semantic
 TEXCOORD6: Semantic
 TEXCOORD7: Semantic
+PSIZE: Semantic
+SV_VERTEX_ID: Semantic
+SV_INSTANCE_ID: Semantic
+SV_PRIMITIVE_ID: Semantic
 SV_POSITION: Semantic
 SV_IS_FRONT_FACE: Semantic
+SV_POINT_COORD: Semantic
+SV_DEPTH: Semantic
 SV_TARGET: Semantic
+SV_TARGET0: Semantic
+SV_TARGET1: Semantic
+SV_TARGET2: Semantic
+SV_TARGET3: Semantic
+SV_TARGET4: Semantic
+SV_TARGET5: Semantic
+SV_TARGET6: Semantic
+SV_TARGET7: Semantic
 SV_DISPATCH_THREAD_ID: Semantic
 SV_GROUP_ID: Semantic
 SV_GROUP_THREAD_ID: Semantic
 SV_GROUP_INDEX: Semantic
+FLAT: Interpolation
+NOPERSPECTIVE: Interpolation
 @overload
 def abs(x: int, /) -> int: ...
 @overload

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Literal
 
@@ -18,13 +19,58 @@ Shape = Literal["2d", "cube", "volume", "layers"]
 _STRIP_TEXELS = 1 << 16  # levels are reduced a strip at a time, so that the floats stay in the cache
 
 
-@dataclass(frozen=True, eq=False)
+# What a render texture can hold: the dtype, and the number of channels.
+TEXEL_FORMATS = {
+    "srgb8": ("u1", 4), "rgba8": ("u1", 4), "half4": ("f2", 4), "float4": ("f4", 4), "float": ("f4", 1),
+    "int4": ("i4", 4), "uint4": ("u4", 4), "int": ("i4", 1), "uint": ("u4", 1),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Sampler:
+    filter: Filter
+    wrap: tuple[Wrap, Wrap]
+    anisotropy: float = 1
+
+
+@dataclass(eq=False)
 class SampledImage:
-    texels: NDArray[Any]  # (height, width, 4), or a stack of those: uint8, or float32 in linear light
+    texels: NDArray[Any]  # (height, width, 4 or 1), or a stack of those. Floats are in linear light.
     srgb: bool = False  # only for uint8
     filter: Filter = "trilinear"
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")  # a volume wraps in depth as it does across
     shape: Shape = "2d"
+    anisotropy: float = 1
+    is_target: bool = False  # devices draw into it
+    version: int = 0
+    _download: Callable[[], NDArray[Any]] | None = field(default=None, init=False)
+
+    @property
+    def sampler(self) -> Sampler:
+        return Sampler(self.filter, self.wrap, self.anisotropy)
+
+    @property
+    def format(self) -> str:
+        """That of an integer texture as GLSL spells it, whatever its channels, and otherwise empty."""
+        return {"int32": "rgba32i", "uint32": "rgba32ui"}.get(self.texels.dtype.name, "")
+
+    def replace_texels(self, texels: NDArray[Any]) -> None:
+        """They keep their shape and dtype, so devices update their copies in place."""
+        self.texels = texels
+        self.changed()
+
+    def changed(self, download: Callable[[], NDArray[Any]] | None = None) -> None:
+        """`download` gives the texels, where a device has drawn them."""
+        self.version, self._download = self.version + 1, download
+        vars(self).pop("kept_levels", None)
+        if "as_layers" in vars(self):
+            self.as_layers.replace_texels(self.texels)
+
+    def on_host(self) -> SampledImage:
+        """This image, once its texels are up to date."""
+        if self._download:
+            self.texels, self._download = self._download().reshape(self.texels.shape), None
+        return self
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -64,6 +110,8 @@ class SampledImage:
         return reduced
 
     def decode(self, texels: NDArray[Any]) -> NDArray[np.float32]:
+        if texels.shape[-1] == 1:
+            return np.insert(texels, [1, 1, 1], [0, 0, 1], -1)
         if texels.dtype != np.uint8:
             return texels
         if not self.srgb:

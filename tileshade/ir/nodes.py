@@ -83,7 +83,7 @@ class Resource:
     size: int = 0  # in bytes, of a block or of shared memory
     members: tuple[Member, ...] = ()  # of a uniform or push block
     shape: Shape = "2d"  # of a texture
-    format: str = ""  # of an image, as GLSL spells it
+    format: str = ""  # of an image or an integer texture, as GLSL spells it
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ class Port:
 
     name: str
     slot: str | int
+    interpolation: str = ""  # a SPIR-V decoration
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -54,7 +54,7 @@ def vector(kind: Kind, size: int) -> Type:
 BOOL, INT, UINT, HALF, FLOAT = (vector(kind, 1) for kind in DTYPES)
 INT2, UINT3, UINT4 = vector("int", 2), vector("uint", 3), vector("uint", 4)
 FLOAT2, FLOAT3, FLOAT4 = (vector("float", size) for size in (2, 3, 4))
-HALF2, HALF4, INT3 = vector("half", 2), vector("half", 4), vector("int", 3)
+HALF2, HALF4, INT3, INT4 = vector("half", 2), vector("half", 4), vector("int", 3), vector("int", 4)
 
 
 def texel_scalar(format: str) -> Type:

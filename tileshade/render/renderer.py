@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
-import numpy as np
-
 from tileshade.errors import Error, one_of
 from tileshade.images.color import linear_rgba
 from tileshade.raster.rasterizer import Rasterizer
@@ -23,14 +21,6 @@ from tileshade.runtime.commands import Half, half_mode
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
 from tileshade.scene.scene import Scene
-
-LARGEST_SIDE = 16384
-
-
-def check_size(width: int, height: int) -> tuple[int, int]:
-    if not all(isinstance(side, int | np.integer) and 1 <= side <= LARGEST_SIDE for side in (width, height)):
-        raise Error(f"width and height must be whole numbers from 1 to {LARGEST_SIDE}, not {width!r} and {height!r}")
-    return int(width), int(height)
 
 
 @dataclass
@@ -53,7 +43,7 @@ class Renderer:
         path: Literal["forward"] = "forward",
         device: Device | str | int | None = None,
     ) -> None:
-        self._size = check_size(width, height)
+        self._size = checks.size(width, height)
         if samples != 1:
             raise Error(f"multisampling is not supported: samples must be 1, not {samples!r}")
         one_of("path", path, ("forward",))

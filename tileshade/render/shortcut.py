@@ -12,7 +12,7 @@ from tileshade.errors import Error
 from tileshade.formats import load
 from tileshade.images.color import linear, typed_rgba
 from tileshade.render.frame import Frame
-from tileshade.render.renderer import Renderer, check_size
+from tileshade.render.renderer import Renderer
 from tileshade.runtime import Device
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
@@ -46,7 +46,7 @@ def render(
     """Draws a scene or a model file. It frames the model if there is no camera, and lights it if there is no light."""
     if not isinstance(size, tuple | list) or len(size) != 2:
         raise Error(f"size must be (width, height), not {size!r}")
-    width, height = check_size(*size)
+    width, height = checks.size(*size)
     scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
     checks.instance(scene, Scene, "what is rendered, if it is not a path,")
     camera = Camera.framing(scene, width / height) if camera is None else checks.instance(camera, Camera, "camera")

@@ -54,6 +54,7 @@ class DeviceInfo:
     wave_features: frozenset[str]  # the kinds of subgroup operation that kernels have
     unified_memory: bool  # the host can map the device's own memory, so nothing is staged
     limits: Limits
+    anisotropy: float = 1  # the most that its samplers have
     profile: str | None = None
     handle: Handle = field(default=None, repr=False, compare=False)
     queue_family: int = field(default=0, repr=False)
@@ -149,7 +150,8 @@ def _describe(handle: Handle) -> DeviceInfo | None:
     if "VK_KHR_driver_properties" in extensions:
         call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=driver))
     storage, waves = Struct("VkPhysicalDevice16BitStorageFeatures"), Struct("VkPhysicalDeviceSubgroupProperties")
-    call("vkGetPhysicalDeviceFeatures2", handle, Struct("VkPhysicalDeviceFeatures2", pNext=storage))
+    features = Struct("VkPhysicalDeviceFeatures2", pNext=storage)
+    call("vkGetPhysicalDeviceFeatures2", handle, features)
     call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=waves))
     kind, version = _KINDS[properties.deviceType], properties.apiVersion
     return DeviceInfo(
@@ -165,6 +167,7 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         ),
         unified_memory=kind in ("integrated", "cpu"),
         limits=_limits(properties.limits),
+        anisotropy=properties.limits.maxSamplerAnisotropy if features.c.features.samplerAnisotropy else 1,
         handle=handle,
         queue_family=compute[0],
         extensions=extensions,

@@ -20,6 +20,7 @@ from tileshade.dsl.types import DslType, HandleType
 from tileshade.errors import Error, ShaderError
 from tileshade.images.sampled import SampledImage
 from tileshade.ir.half import HalfMode
+from tileshade.ir.types import texel_scalar
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.cube_seams import sample_cube
@@ -37,6 +38,7 @@ class Launch:
     bound: list[Bound]  # for each binding
     words: list[int]  # push constants, after the grid's
     pushes_grid: bool
+    images: list[SampledImage]  # the host's side of its textures
 
 
 def _words(value: Any, type: DslType, what: str) -> list[int]:
@@ -92,7 +94,7 @@ def launch_function(
     for source in (binding.source for binding in kernel.bindings):
         if isinstance(source, dsl.Global):
             values[source] = cache.loop_probe if source is PROBE else _global_value(cache, source, globals)
-    return Launch(kernel, [_bind(cache, binding, values[binding.source]) for binding in kernel.bindings], words, True)
+    return _launch(cache, kernel, [values[binding.source] for binding in kernel.bindings], words, True)
 
 
 def launch_glsl(cache: DeviceCache, source: str, args: Sequence[Any], grid: Grid) -> Launch:
@@ -108,7 +110,13 @@ def launch_glsl(cache: DeviceCache, source: str, args: Sequence[Any], grid: Grid
     for member, value in zip(push, args[len(own) :], strict=True):
         words[member.offset // 4 :][: member.type.size] = _words(value, member.type, f"push constant {member.name!r}")
     count = _uploaded(cache, np.array([*grid.threads, 0], np.uint32)) if grid.is_trimmed else None
-    return Launch(kernel, [_bind(cache, b, values.get(b, count)) for b in kernel.bindings], words.tolist(), False)
+    return _launch(cache, kernel, [values.get(b, count) for b in kernel.bindings], words.tolist(), False)
+
+
+def _launch(cache: DeviceCache, kernel: Kernel, values: list[Any], words: list[int], pushes_grid: bool) -> Launch:
+    pairs = [(b, _image(cache, b, value)) for b, value in zip(kernel.bindings, values, strict=True)]
+    images = [value for _, value in pairs if isinstance(value, SampledImage)]
+    return Launch(kernel, [_bind(cache, *pair) for pair in pairs], words, pushes_grid, images)
 
 
 def _uploaded(cache: DeviceCache, words: Any) -> DeviceBuffer:
@@ -140,14 +148,23 @@ def _checked(value: Any, type: HandleType, what: str) -> Any:
 _MAKERS: dict[type, tuple[type, str]] = {dsl.Buffer: (DeviceBuffer, "buffer"), dsl.Image2D: (DeviceImage, "image")}
 
 
+def _image(cache: DeviceCache, binding: Binding, value: Any) -> Any:
+    """The `SampledImage` of what is given for a texture. Anything else stays as it is."""
+    if binding.kind != "texture" or isinstance(value, DeviceImage):
+        return value
+    image = value.image(holds_color=True) if isinstance(value, ImageSource) else getattr(value, "source", value)
+    if not isinstance(image, SampledImage):
+        raise Error(f"{binding.name!r} must be a ts.Texture, not {describe(value)}")
+    is_split = image.shape == "cube" and binding.shape == "layers" and cache.connection.info.is_swiftshader
+    return image.as_layers if is_split else image
+
+
 def _bind(cache: DeviceCache, binding: Binding, value: Any) -> Bound:
     what = repr(binding.name)
-    if binding.kind == "texture" and not isinstance(value, DeviceImage):
-        image = value.image(holds_color=True) if isinstance(value, ImageSource) else getattr(value, "source", value)
-        if not isinstance(image, SampledImage):
-            raise Error(f"{what} must be a ts.Texture, not {describe(value)}")
-        is_split = image.shape == "cube" and binding.shape == "layers" and cache.connection.info.is_swiftshader
-        value = cache.texture(image.as_layers if is_split else image)
+    if binding.kind == "texture" and isinstance(value, SampledImage):
+        if texel_scalar(value.format) is not texel_scalar(binding.format):
+            raise Error(f"{what} gives {texel_scalar(binding.format)}4, and its texture holds {value.texels.dtype}")
+        value = cache.texture(value)
     elif not isinstance(value, DeviceImage if binding.kind in ("image", "texture") else DeviceBuffer):
         raise Error(f"{what} must come from `device.{'image' if binding.kind == 'image' else 'buffer'}(array)`")
     if value.connection is not cache.connection:

@@ -5,32 +5,33 @@ from __future__ import annotations
 from functools import cached_property, lru_cache, partial
 from weakref import WeakKeyDictionary
 
-from tileshade.images.sampled import Filter, SampledImage, Wrap
+from tileshade.images.sampled import SampledImage, Sampler
 from tileshade.runtime.api import Handle
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.connection import Connection
 from tileshade.runtime.kernels import KEPT
 from tileshade.runtime.loop_budget import make_probe
 from tileshade.runtime.pipelines import Pipeline
-from tileshade.runtime.textures import BoundImage, sampler_info, upload_texture
+from tileshade.runtime.textures import DeviceTexture, sampler_info
 
 
 class DeviceCache:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.pipeline = lru_cache(KEPT)(partial(Pipeline, connection))
-        self._samplers: dict[object, Handle] = {}
-        self._textures: WeakKeyDictionary[SampledImage, BoundImage] = WeakKeyDictionary()
+        self._samplers: dict[Sampler, Handle] = {}
+        self._textures: WeakKeyDictionary[SampledImage, DeviceTexture] = WeakKeyDictionary()
 
-    def sampler(self, filter: Filter, wrap: tuple[Wrap, Wrap]) -> Handle:
-        if (filter, wrap) not in self._samplers:
-            self._samplers[filter, wrap] = self.connection.create(self, "Sampler", sampler_info(filter, wrap))
-        return self._samplers[filter, wrap]
+    def sampler(self, sampler: Sampler) -> Handle:
+        if sampler not in self._samplers:
+            info = sampler_info(sampler, self.connection.info.anisotropy)
+            self._samplers[sampler] = self.connection.create(self, "Sampler", info)
+        return self._samplers[sampler]
 
-    def texture(self, image: SampledImage) -> BoundImage:
+    def texture(self, image: SampledImage) -> DeviceTexture:
         """The image on the device. It stays there for as long as the image lives on the host."""
         if image not in self._textures:
-            self._textures[image] = upload_texture(self.connection, image, self.sampler(image.filter, image.wrap))
+            self._textures[image] = DeviceTexture(self.connection, image, self.sampler(image.sampler))
         return self._textures[image]
 
     @cached_property

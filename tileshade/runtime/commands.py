@@ -11,6 +11,7 @@ from tileshade import dsl
 from tileshade.dsl.functions import expect_role
 from tileshade.dsl.layout import round_up
 from tileshade.errors import Error, one_of
+from tileshade.images.sampled import SampledImage
 from tileshade.ir.half import HALF_MODES, HalfMode
 from tileshade.runtime.adapters import DeviceInfo
 from tileshade.runtime.api import vk
@@ -21,6 +22,7 @@ from tileshade.runtime.glsl import compiled_glsl
 from tileshade.runtime.grid import Extent, Grid
 from tileshade.runtime.loop_budget import check_probe
 from tileshade.runtime.recorder import Recorder
+from tileshade.runtime.textures import DeviceTexture
 
 Half = HalfMode | Literal["auto"]
 
@@ -37,6 +39,7 @@ class Commands:
         self._cache = cache
         self._info = cache.connection.info
         self._recorder = Recorder(cache.connection)
+        self._textures: dict[SampledImage, DeviceTexture] = {}
 
     @property
     def barrier_count(self) -> int:
@@ -64,6 +67,7 @@ class Commands:
             function = expect_role(kernel, "kernel")
             grid = Grid(threads, groups, function.workgroup, limit)
             launch = launch_function(self._cache, function, args, globals or {}, grid, mode)
+        self._textures |= {image: self._cache.texture(image) for image in launch.images}
         pipeline = self._cache.pipeline(launch.kernel)
         record, compute = self._recorder.record, vk.VK_PIPELINE_BIND_POINT_COMPUTE
         descriptors = pipeline.descriptor_set(self._recorder, launch.bound)
@@ -98,6 +102,8 @@ class Commands:
     def submit(self) -> None:
         """Runs the commands and waits for them."""
         with self._cache.connection.idle():
+            for image, texture in self._textures.items():
+                texture.refresh(image)
             self._recorder.submit()
             if self._info.is_old_lavapipe:
                 check_probe(self._cache.loop_probe)

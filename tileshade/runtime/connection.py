@@ -30,7 +30,9 @@ def _open(info: DeviceInfo) -> Handle:
         pQueueCreateInfos=queue,
         enabledExtensionCount=len(extensions),
         ppEnabledExtensionNames=extensions,
-        pEnabledFeatures=Struct("VkPhysicalDeviceFeatures", robustBufferAccess=1),
+        pEnabledFeatures=Struct(
+            "VkPhysicalDeviceFeatures", robustBufferAccess=1, samplerAnisotropy=info.anisotropy > 1
+        ),
     )
     return fetch("vkCreateDevice", "VkDevice", info.handle, create, None)
 

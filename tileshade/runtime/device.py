@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tileshade import dsl
 from tileshade.errors import Error
+from tileshade.images.sampled import SampledImage, Sampler
 from tileshade.runtime.adapters import DeviceInfo, choose, refuse_fork
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
@@ -51,7 +52,13 @@ class Device:
 
     def image(self, values: ArrayLike) -> DeviceImage:
         """A copy of an (H, W) or (H, W, 4) array, as an image that kernels can write."""
-        return DeviceImage(self._connection, _narrowed(values), self._cache.sampler("bilinear", ("clamp", "clamp")))
+        return DeviceImage(
+            self._connection, _narrowed(values), self._cache.sampler(Sampler("bilinear", ("clamp", "clamp")))
+        )
+
+    def paint(self, image: SampledImage, texels: DeviceBuffer, rows: range) -> None:
+        """Copies a buffer into some rows of a render texture's image."""
+        self._cache.texture(image).paint(image, texels, rows)
 
     def commands(self) -> Commands:
         """An empty list of commands, to record once and submit many times."""

@@ -16,6 +16,10 @@ PROBE: dsl.Global[dsl.Buffer[int]] = dsl.Global("loop_probe", dsl.Buffer[int])
 _CLEAR = (2, 0)  # the number of iterations, which the driver must not know in advance; the alarm
 
 
+class LoopBudgetSpent(Error):
+    """The work may still fit if each invocation is given less of it."""
+
+
 @dsl.function
 def probe_loop_budget() -> None:
     wanted = PROBE.value[0]
@@ -35,7 +39,7 @@ def make_probe(connection: Connection) -> DeviceBuffer:
 def check_probe(probe: DeviceBuffer) -> None:
     if probe.numpy()[1]:
         probe.write(_CLEAR)
-        raise Error(
-            f"a shader ran more than {ITERATIONS:,} loop iterations in one invocation, where this Mesa stops them "
-            "(a fragment function's invocation covers up to 16 pixels); shorten the loops or split the work"
+        raise LoopBudgetSpent(
+            f"a shader ran more than {ITERATIONS:,} loop iterations in one invocation, where this Mesa stops them; "
+            "shorten the loops or split the work"
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade import dsl
 from tileshade.dsl.storage_images import format_of
 from tileshade.errors import Error
-from tileshade.images.sampled import Filter, SampledImage, Shape, Wrap
+from tileshade.images.sampled import SampledImage, Sampler, Shape
 from tileshade.runtime.api import Handle, Struct, fetch, vk
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.connection import Connection
@@ -32,16 +32,19 @@ def _can_filter(connection: Connection, format: int) -> bool:
     return bool(support.optimalTilingFeatures & vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT)
 
 
-def sampler_info(filter: Filter, wrap: tuple[Wrap, Wrap]) -> Struct:
-    across, down = (getattr(vk, f"VK_SAMPLER_ADDRESS_MODE_{_WRAPS[mode]}") for mode in wrap)
+def sampler_info(sampler: Sampler, most_anisotropy: float) -> Struct:
+    filter, anisotropy = sampler.filter, min(sampler.anisotropy, most_anisotropy)
+    across, down = (getattr(vk, f"VK_SAMPLER_ADDRESS_MODE_{_WRAPS[mode]}") for mode in sampler.wrap)
     return Struct(
         "VkSamplerCreateInfo",
         magFilter=vk.VK_FILTER_NEAREST if filter in ("nearest", "pixelated") else vk.VK_FILTER_LINEAR,
         minFilter=vk.VK_FILTER_NEAREST if filter == "nearest" else vk.VK_FILTER_LINEAR,
-        mipmapMode=vk.VK_SAMPLER_MIPMAP_MODE_LINEAR,
+        mipmapMode=vk.VK_SAMPLER_MIPMAP_MODE_NEAREST if filter == "nearest" else vk.VK_SAMPLER_MIPMAP_MODE_LINEAR,
         addressModeU=across,
         addressModeV=down,
         addressModeW=across,
+        anisotropyEnable=anisotropy > 1,
+        maxAnisotropy=anisotropy,
         maxLod=vk.VK_LOD_CLAMP_NONE,
     )
 
@@ -56,13 +59,14 @@ class BoundImage:
         format: int,
         shape: Shape,
         sampler: Handle,
-        writable: bool,
+        use: Literal["sampled", "target", "storage"],
     ) -> None:
         self.connection, self.texture_shape = connection, shape
-        self._layout = vk.VK_IMAGE_LAYOUT_GENERAL if writable else vk.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL
+        self._first_shape, self.dtype = levels[0].shape, levels[0].dtype
+        self._layout = vk.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL if use == "sampled" else vk.VK_IMAGE_LAYOUT_GENERAL
         self._check_size(*levels[0].shape[:3])
         layers, extent = self._extent(levels[0].shape)
-        usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
+        usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT
         info = Struct(
             "VkImageCreateInfo",
             flags=vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if shape == "cube" else 0,
@@ -72,7 +76,7 @@ class BoundImage:
             mipLevels=len(levels),
             arrayLayers=layers,
             samples=vk.VK_SAMPLE_COUNT_1_BIT,
-            usage=usage | (vk.VK_IMAGE_USAGE_STORAGE_BIT | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT if writable else 0),
+            usage=usage | (vk.VK_IMAGE_USAGE_STORAGE_BIT if use == "storage" else 0),
         )
         self.handle = connection.create(self, "Image", info)
         self._whole = (vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, len(levels), 0, layers)
@@ -104,10 +108,16 @@ class BoundImage:
         slices, height, width = shape[:3]
         return (1, (width, height, slices)) if self.texture_shape == "volume" else (slices, (width, height, 1))
 
-    def _region(self, shape: tuple[int, ...], level: int, offset: int) -> Struct:
+    def _region(self, shape: tuple[int, ...], level: int, offset: int, top: int = 0) -> Struct:
         layers, extent = self._extent(shape)
         subresource = (vk.VK_IMAGE_ASPECT_COLOR_BIT, level, 0, layers)
-        return Struct("VkBufferImageCopy", bufferOffset=offset, imageSubresource=subresource, imageExtent=extent)
+        return Struct(
+            "VkBufferImageCopy",
+            bufferOffset=offset,
+            imageSubresource=subresource,
+            imageOffset=(0, top, 0),
+            imageExtent=extent,
+        )
 
     def _upload(self, levels: Sequence[NDArray[Any]]) -> None:
         staging = DeviceBuffer(self.connection, (sum(level.size for level in levels),), levels[0].dtype, on_host=True)
@@ -121,6 +131,17 @@ class BoundImage:
             start += level.size
         self._transition(recorder, copying, self._layout)
         recorder.submit()
+
+    def download(self) -> NDArray[Any]:
+        """The texels of an image that the device writes."""
+        staging, recorder = (
+            DeviceBuffer(self.connection, self._first_shape, self.dtype, True),
+            Recorder(self.connection),
+        )
+        args = self.handle, self._layout, staging.handle, 1, self._region(self._first_shape, 0, 0)
+        recorder.record("vkCmdCopyImageToBuffer", *args, reads=[self], writes=[staging])
+        recorder.submit()
+        return staging.numpy()
 
     def _transition(self, recorder: Recorder, old: int, new: int) -> None:
         stages = vk.VK_PIPELINE_STAGE_TRANSFER_BIT | vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
@@ -137,24 +158,50 @@ class BoundImage:
         recorder.record("vkCmdPipelineBarrier", stages, stages, 0, 0, None, 0, None, 1, barrier, reads=[self])
 
 
-def upload_texture(connection: Connection, image: SampledImage, sampler: Handle) -> BoundImage:
-    dtype = image.texels.dtype
-    if dtype == np.float32 and not _can_filter(connection, _format(dtype, 4)):
-        dtype = np.dtype(np.float16)  # every device can filter this one
-    levels = [level.astype(dtype, copy=False).reshape(-1, *level.shape[-3:]) for level in image.levels()]
-    return BoundImage(connection, levels, _format(dtype, 4, image.srgb), image.shape, sampler, writable=False)
+class DeviceTexture(BoundImage):
+    """A device's copy of a `SampledImage`."""
+
+    def __init__(self, connection: Connection, image: SampledImage, sampler: Handle) -> None:
+        self.format, self.dtype, channels = image.format, image.texels.dtype, image.texels.shape[-1]
+        if image.filter != "nearest" and not _can_filter(connection, _format(self.dtype, channels)):
+            if image.is_target:
+                name = connection.info.name
+                raise Error(f"{name} cannot filter {self.dtype}; give the render texture 'half4' or filter='nearest'")
+            self.dtype = np.dtype(np.float16)  # every device can filter this one
+        self._version, use = image.version, image.is_target
+        format = _format(self.dtype, channels, image.srgb)
+        super().__init__(connection, self._levels(image), format, image.shape, sampler, "target" if use else "sampled")
+
+    def _levels(self, image: SampledImage) -> list[NDArray[Any]]:
+        levels = image.on_host().levels()
+        return [level.astype(self.dtype, copy=False).reshape(-1, *level.shape[-3:]) for level in levels]
+
+    def refresh(self, image: SampledImage) -> None:
+        if (version := image.version) != self._version:
+            self._upload(self._levels(image))
+            self._version = version
+
+    def paint(self, image: SampledImage, texels: DeviceBuffer, rows: range) -> None:
+        """Replaces some rows, with no trip to the host."""
+        recorder = Recorder(self.connection)
+        region = self._region((1, len(rows), image.size[0]), 0, 0, rows.start)
+        args = texels.handle, self.handle, self._layout, 1, region
+        recorder.record("vkCmdCopyBufferToImage", *args, reads=[texels], writes=[self])
+        recorder.submit()
+        image.changed(self.download)
+        self._version = image.version
 
 
 class DeviceImage(BoundImage, dsl.Image2D[Any]):
     """An image for `dsl.Image2D` parameters. As a `dsl.Texture2D` it is filtered bilinearly, and clamped."""
 
     def __init__(self, connection: Connection, array: NDArray[Any], sampler: Handle) -> None:
-        self.format, self.shape, self.dtype = format_of(array.dtype, array.shape), array.shape, array.dtype
+        self.format, self.shape = format_of(array.dtype, array.shape), array.shape
         texels = np.atleast_3d(array)[None]
         format = _format(array.dtype, texels.shape[3])
         self.can_be_sampled = _can_filter(connection, format)
         self.source = np.empty((1, 1, *array.shape[2:]), array.dtype)  # for checks of its element type
-        super().__init__(connection, [texels], format, "2d", sampler, writable=True)
+        super().__init__(connection, [texels], format, "2d", sampler, "storage")
 
     def write(self, values: ArrayLike) -> None:
         array = np.asarray(values, self.dtype)
@@ -164,20 +211,4 @@ class DeviceImage(BoundImage, dsl.Image2D[Any]):
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the contents."""
-        staging, recorder = (
-            DeviceBuffer(self.connection, self.shape, self.dtype, on_host=True),
-            Recorder(self.connection),
-        )
-        region = self._region((1, *self.shape), 0, 0)
-        recorder.record(
-            "vkCmdCopyImageToBuffer",
-            self.handle,
-            self._layout,
-            staging.handle,
-            1,
-            region,
-            reads=[self],
-            writes=[staging],
-        )
-        recorder.submit()
-        return staging.numpy()
+        return self.download().reshape(self.shape)

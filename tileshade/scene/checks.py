@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade.errors import Error
 
 T = TypeVar("T")
+LARGEST_SIDE = 16384
 
 
 def numbers(values: ArrayLike, what: str) -> NDArray[Any]:
@@ -54,6 +55,12 @@ def number(value: float, what: str, above: float = -math.inf, below: float = mat
         bounds = [f"{word} {bound:g}" for word, bound in (("above", above), ("below", below)) if math.isfinite(bound)]
         raise Error(f"{what} must be a finite number {' and '.join(bounds)}".strip() + f", not {value!r}")
     return float(value)
+
+
+def size(width: int, height: int) -> tuple[int, int]:
+    if not all(isinstance(side, int | np.integer) and 1 <= side <= LARGEST_SIDE for side in (width, height)):
+        raise Error(f"width and height must be whole numbers from 1 to {LARGEST_SIDE}, not {width!r} and {height!r}")
+    return int(width), int(height)
 
 
 def unit(vector: ArrayLike, what: str) -> NDArray[np.float64]:

@@ -17,8 +17,11 @@ from tileshade.images.color import linear_rgba
 from tileshade.images.sampled import SampledImage
 from tileshade.scene import checks
 from tileshade.scene.edits import Editable
+from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.shader import Shader
 from tileshade.scene.texture import Texture
+
+_TEXTURES = (Texture, RenderTexture)
 
 
 class Material(Editable):
@@ -59,7 +62,7 @@ class Material(Editable):
         assert cls
         if declared.kind == "texture":
             value = declared.default if value is None else value
-            if not isinstance(value, Texture) and not (isinstance(value, str) and value in STOCK_IMAGES):
+            if not isinstance(value, _TEXTURES) and not (isinstance(value, str) and value in STOCK_IMAGES):
                 stock = ", ".join(map(repr, STOCK_IMAGES))
                 raise Error(f"{name!r} must be a ts.Texture, as from ts.Texture.load(path), or one of {stock}")
         elif hasattr(value, "__array__") and np.ndim(value):
@@ -74,17 +77,17 @@ class Material(Editable):
         self._edited()
 
     @property
-    def textures(self) -> list[Texture]:
-        return [value for value in self._values.values() if isinstance(value, Texture)]
+    def textures(self) -> list[Texture | RenderTexture]:
+        return [value for value in self._values.values() if isinstance(value, _TEXTURES)]
 
     def keywords(self) -> tuple[tuple[str, Any], ...]:
         """What is folded into the compiled variant: keywords, and the textures that are not set."""
         folded = (name for name, declared in self._declared.items() if declared.kind in ("keyword", "texture"))
-        return tuple((name, self._values[name]) for name in folded if not isinstance(self._values[name], Texture))
+        return tuple((name, self._values[name]) for name in folded if not isinstance(self._values[name], _TEXTURES))
 
     def images(self, decode: bool) -> tuple[tuple[Global[Any], SampledImage], ...]:
         cls = self._shader.properties
-        names = [name for name, value in self._values.items() if isinstance(value, Texture)]
+        names = [name for name, value in self._values.items() if isinstance(value, _TEXTURES)]
         return tuple((cls.textures_[n], self._declared[n].image(self._values[n], decode)) for n in names) if cls else ()
 
     def constants(self, decode: bool) -> NDArray[np.uint32]:
@@ -107,4 +110,4 @@ class Material(Editable):
 def _detached(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(_detached, value))
-    return value if isinstance(value, Texture) else copy.deepcopy(value)
+    return value if isinstance(value, _TEXTURES) else copy.deepcopy(value)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade.errors import Error, one_of
 from tileshade.images.color import srgb_to_linear
 from tileshade.images.files import read_image
-from tileshade.images.sampled import Filter, SampledImage, Shape, Wrap
+from tileshade.images.sampled import Filter, SampledImage, Sampler, Shape, Wrap
 from tileshade.scene import checks
 from tileshade.scene.edits import Editable
 
@@ -20,10 +20,11 @@ class Texture(Editable):
     """`array` is (H, W) or (H, W, 1 to 4), with row 0 at the top: uint8, uint16 or float. It is copied.
 
     `srgb=None` means sRGB for integer images in colour slots. `wrap` is one mode, or one for u and one for v.
+    `anisotropy`, up to 16, keeps slanted surfaces sharp on devices that have it.
     With a `shape` of "cube" (+x, -x, +y, -y, +z, -z), "volume" or "layers", `array` is a stack of images.
     """
 
-    __slots__ = ("_filter", "_images", "_shape", "_srgb", "_texels", "_wrap")
+    __slots__ = ("_images", "_sampler", "_shape", "_srgb", "_texels")
 
     def __init__(
         self,
@@ -32,20 +33,26 @@ class Texture(Editable):
         filter: Filter = "trilinear",
         wrap: Wrap | tuple[Wrap, Wrap] = "repeat",
         shape: Shape = "2d",
+        anisotropy: float = 1,
     ) -> None:
         super().__init__()
         self._shape = one_of("shape", shape, get_args(Shape))
-        across, down = wrap if isinstance(wrap, tuple) and len(wrap) == 2 else (wrap, wrap)
         self._srgb = one_of("srgb", srgb, (None, True, False))
-        self._filter = one_of("filter", filter, get_args(Filter))
-        self._wrap = one_of("wrap", across, get_args(Wrap)), one_of("wrap", down, get_args(Wrap))
+        self._sampler = checked_sampler(filter, wrap, anisotropy)
+        self._images: dict[bool, SampledImage] = {}
+        self._texels: NDArray[Any]
         self.array = array
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], srgb: bool | None = None, filter: Filter = "trilinear", wrap: Wrap = "repeat"
+        cls,
+        path: str | os.PathLike[str],
+        srgb: bool | None = None,
+        filter: Filter = "trilinear",
+        wrap: Wrap = "repeat",
+        anisotropy: float = 1,
     ) -> Texture:
-        return cls(read_image(path), srgb, filter, wrap)
+        return cls(read_image(path), srgb, filter, wrap, anisotropy=anisotropy)
 
     @property
     def array(self) -> NDArray[Any]:
@@ -61,25 +68,59 @@ class Texture(Editable):
             )
         if self._shape == "cube" and (len(array) != 6 or array.shape[1] != array.shape[2]):
             raise Error(f"a cube texture is six square faces, not {array.shape}")
-        self._texels = _rgba(array) if self._shape == "2d" else np.stack([_rgba(layer) for layer in array])
-        self._images: dict[bool, SampledImage] = {}
-        self._edited()
+        self._replace(_rgba(array) if self._shape == "2d" else np.stack([_rgba(layer) for layer in array]))
+
+    def write(self, values: ArrayLike, x: int = 0, y: int = 0) -> None:
+        """Replaces the texels of a 2D texture from column `x` and row `y` on."""
+        if self._shape != "2d":
+            raise Error(f"`write` needs a 2D texture; assign to the `array` of a {self._shape} one")
+        part, texels = _rgba(checks.numbers(values, "texels")), self._texels.copy()
+        is_place = all(isinstance(start, int | np.integer) and start >= 0 for start in (x, y))
+        if not is_place or texels[y : y + len(part), x : x + part.shape[1]].shape != part.shape:
+            raise Error(f"{part.shape[1]}x{len(part)} texels do not fit at x={x!r}, y={y!r} of {self!r}")
+        if part.dtype != texels.dtype:
+            raise Error(f"this texture holds {texels.dtype}, not {part.dtype}")
+        texels[y : y + len(part), x : x + part.shape[1]] = part
+        self._replace(texels)
+
+    def _replace(self, texels: NDArray[Any]) -> None:
+        if self._images and (texels.shape, texels.dtype) != (self._texels.shape, self._texels.dtype):
+            self._images = {}
+            self._edited()
+        self._texels = texels
+        for srgb, image in self._images.items():
+            image.replace_texels(self._sampled_texels(srgb))
+
+    def _sampled_texels(self, srgb: bool) -> NDArray[Any]:
+        texels = self._texels
+        if texels.dtype != np.uint8:
+            texels = texels / np.float32(65535 if texels.dtype == np.uint16 else 1)
+            texels[..., :3] = srgb_to_linear(texels[..., :3]) if srgb else texels[..., :3]
+        return texels
 
     def image(self, holds_color: bool, decode: bool = True) -> SampledImage:
         """What a slot samples. Without `decode`, as in the gamma colour space, nothing is converted."""
-        texels = self._texels
-        srgb = decode and (holds_color and texels.dtype.kind == "u" if self._srgb is None else self._srgb)
+        dtype = self._texels.dtype
+        srgb = decode and (holds_color and dtype.kind == "u" if self._srgb is None else self._srgb)
         if srgb not in self._images:
-            if texels.dtype != np.uint8:
-                texels = texels / np.float32(65535 if texels.dtype == np.uint16 else 1)
-                texels[..., :3] = srgb_to_linear(texels[..., :3]) if srgb else texels[..., :3]
+            texels = self._sampled_texels(srgb)
             self._images[srgb] = SampledImage(
-                texels, srgb and texels.dtype == np.uint8, self._filter, self._wrap, self._shape
+                texels, srgb and dtype == np.uint8, shape=self._shape, **vars(self._sampler)
             )
         return self._images[srgb]
 
     def __repr__(self) -> str:
         return f"<Texture {self._shape} {self._texels.shape[:-1]} {self._texels.dtype}>"
+
+
+def checked_sampler(filter: Filter, wrap: Wrap | tuple[Wrap, Wrap], anisotropy: float = 1) -> Sampler:
+    across, down = wrap if isinstance(wrap, tuple) and len(wrap) == 2 else (wrap, wrap)
+    if not 1 <= checks.number(anisotropy, "anisotropy") <= 16:
+        raise Error(f"anisotropy runs from 1 to 16, not {anisotropy:g}")
+    if anisotropy > 1 and filter != "trilinear":
+        raise Error(f"anisotropy needs filter='trilinear', not {filter!r}")
+    modes = one_of("wrap", across, get_args(Wrap)), one_of("wrap", down, get_args(Wrap))
+    return Sampler(one_of("filter", filter, get_args(Filter)), modes, anisotropy)
 
 
 def _rgba(array: NDArray[Any]) -> NDArray[Any]:

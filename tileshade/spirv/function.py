@@ -41,6 +41,8 @@ def emit(module: Module, options: Options | None = None) -> bytes:
         asm.add("preamble", "ExecutionMode", main, numbers.MODE_LOCAL_SIZE, *module.workgroup)
     elif module.stage == "fragment":
         asm.add("preamble", "ExecutionMode", main, numbers.MODE_ORIGIN_UPPER_LEFT)
+    if any(port.slot == "FragDepth" for _, port in interface.ports):
+        asm.add("preamble", "ExecutionMode", main, numbers.MODE_DEPTH_REPLACING)
     return asm.to_bytes()
 
 

@@ -25,8 +25,9 @@ def _image_type(asm: Assembler, texel: Type, shape: str, format: str = "") -> in
 class Image:
     def __init__(self, asm: Assembler, resource: Resource) -> None:
         self._asm = asm
-        self._image = _image_type(asm, texel_scalar(resource.format), resource.shape, resource.format)
-        self._bound = self._image if resource.format else asm.shared_type("TypeSampledImage", self._image)
+        stored = resource.format if resource.kind == "image" else ""
+        self._image = _image_type(asm, texel_scalar(resource.format), resource.shape, stored)
+        self._bound = self._image if stored else asm.shared_type("TypeSampledImage", self._image)
         self.variables = [asm.variable("UniformConstant", self._bound, resource.name)]
 
     def emit(self, op: Op, args: list[int]) -> int:

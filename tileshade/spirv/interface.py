@@ -68,8 +68,10 @@ class Interface:
                 asm.decorate(variable, "BuiltIn", numbers.BUILT_INS[port.slot])
                 if port.slot.startswith("Subgroup"):
                     asm.require("GroupNonUniform")
+                elif port.slot == "PrimitiveId":
+                    asm.require("Geometry")
             else:
                 asm.decorate(variable, "Location", port.slot)
-                if self._stage == "fragment" and storage == "Input" and type.kind in INTEGERS:
-                    asm.decorate(variable, "Flat")
+            if self._stage == "fragment" and storage == "Input" and (type.kind in INTEGERS or port.interpolation):
+                asm.decorate(variable, "Flat" if type.kind in INTEGERS else port.interpolation)
         return self.ports[storage, port]

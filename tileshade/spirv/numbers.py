@@ -41,10 +41,10 @@ GLSL = {
 CAPABILITIES = {
     "Shader": 1, "Float16": 9, "SampledBuffer": 46, "ImageQuery": 50, "GroupNonUniform": 61, "GroupNonUniformVote": 62,
     "GroupNonUniformArithmetic": 63, "GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65,
-    "StorageBuffer16BitAccess": 4433,
+    "Geometry": 2, "StorageBuffer16BitAccess": 4433,
 }
 DECORATIONS = {
-    "Block": 2, "ArrayStride": 6, "BuiltIn": 11, "Flat": 14, "Aliased": 20,
+    "Block": 2, "ArrayStride": 6, "BuiltIn": 11, "NoPerspective": 13, "Flat": 14, "Aliased": 20,
     "NonWritable": 24, "Location": 30, "Binding": 33,
     "DescriptorSet": 34, "Offset": 35, "NoContraction": 42,
 }
@@ -55,6 +55,7 @@ STORAGE_CLASSES = {
 BUILT_INS = {
     "Position": 0, "FragCoord": 15, "FrontFacing": 17, "WorkgroupId": 26, "LocalInvocationId": 27,
     "GlobalInvocationId": 28, "LocalInvocationIndex": 29, "SubgroupSize": 36, "SubgroupLocalInvocationId": 41,
+    "PointSize": 1, "PrimitiveId": 7, "PointCoord": 16, "FragDepth": 22, "VertexIndex": 42, "InstanceIndex": 43,
 }
 IMAGE_FORMATS = {
     "rgba32f": 1, "rgba16f": 2, "r32f": 3, "rgba8": 4, "rgba32i": 21, "r32i": 24, "rgba32ui": 30, "r32ui": 33,
@@ -66,7 +67,7 @@ EXECUTION_MODELS = {"vertex": 0, "fragment": 4, "kernel": 5}
 
 MAGIC, VERSION = 0x07230203, 0x00010300
 ADDRESSING_LOGICAL, MEMORY_GLSL450 = 0, 1
-MODE_ORIGIN_UPPER_LEFT, MODE_LOCAL_SIZE = 7, 17
+MODE_ORIGIN_UPPER_LEFT, MODE_DEPTH_REPLACING, MODE_LOCAL_SIZE = 7, 12, 17
 IMAGE_BIAS, IMAGE_LOD, IMAGE_GRAD = 1, 2, 4
 SCOPE_DEVICE, SCOPE_WORKGROUP, SCOPE_SUBGROUP = 1, 2, 3
 RELAXED, ACQUIRE_RELEASE, UNIFORM_MEMORY, WORKGROUP_MEMORY, IMAGE_MEMORY = 0, 0x8, 0x40, 0x100, 0x800
