@@ -13,7 +13,7 @@ import tileshade as ts
 from benchmarks.compare import Pair, agreement
 from benchmarks.opengl import context
 from benchmarks.shaders import SHADERS
-from benchmarks.workloads import SCENES, textures
+from benchmarks.workloads import OPAQUE, SCENES, SHADERS_OF, textures
 
 # Pictures match if this share of covered pixels is within this many 255ths.
 MATCHING_SHARE, TOLERANCE = 0.999, 2
@@ -35,21 +35,22 @@ def main() -> int:
         print("These are different devices, so the ratios mean little.")
     print("\n| Scene | Shader | Covered | Matching | tileshade ms | moderngl ms | Speed-up |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    maps, ratios, all_match = textures(np.random.default_rng(options.seed)), [], True
+    maps, ratios, all_match = textures(np.random.default_rng(options.seed)), {}, True
     for scene in options.scenes:
         workload = SCENES[scene](np.random.default_rng(options.seed))
-        for shader in options.shaders:
+        for shader in (name for name in SHADERS_OF[scene] if name in options.shaders):
             pair = Pair(workload, shader, maps, tuple(options.size))
             ours, theirs = pair.milliseconds(options.frames)
             pictures = pair.ours(0), pair.theirs(0)
             covered, matching = np.mean(pictures[0][..., 3] > 0), agreement(*pictures, TOLERANCE)
-            ratios.append(theirs / ours)
+            ratios[scene, shader] = theirs / ours
             all_match &= matching >= MATCHING_SHARE
-            figures = f"{covered:.0%} | {matching:.2%} | {ours:.1f} | {theirs:.1f} | {ratios[-1]:.2f}x"
+            figures = f"{covered:.0%} | {matching:.2%} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f}x"
             print(f"| {scene} | {shader} | {figures} |", flush=True)
             if options.pictures:
                 ts.Frame({"color": np.hstack(pictures)}).save(options.pictures / f"{scene}-{shader}.png")
-    print(f"| geometric mean | | | | | | **{geometric_mean(ratios):.2f}x** |")
+    if opaque := [ratio for (scene, _), ratio in ratios.items() if scene in OPAQUE]:
+        print(f"| geometric mean of the first {len(opaque)} | | | | | | **{geometric_mean(opaque):.2f}x** |")
     if not all_match:
         print(f"The pictures differ: under {MATCHING_SHARE:.1%} are within {TOLERANCE}/255.", file=sys.stderr)
     return 0 if all_match else 1

@@ -30,16 +30,28 @@ class Pair:
         self, workload: Workload, shader: str, maps: dict[str, NDArray[np.uint8]], size: tuple[int, int]
     ) -> None:
         self._workload = workload
-        maps = maps if shader == "pbr" else {}
+        state, properties = SHADERS[shader].passes[0], SHADERS[shader].properties
+        maps = {name: maps[name] for name in properties.names_("texture")} if properties else {}
         material = ts.Material(SHADERS[shader], **{name: ts.Texture(texels) for name, texels in maps.items()})
-        self._scene, self._renderer = ts.Scene(), ts.Renderer(*size)
+        self._scene, self._renderer = ts.Scene(workload.background), ts.Renderer(*size, workload.samples)
         for mesh, transform in workload.objects:
             self._scene.add(mesh, material, transform)
-        sources = (_GLSL / f"{shader}.vert").read_text(), (_GLSL / f"{shader}.frag").read_text()
-        names = ("light_positions", "light_colors") if shader == "pbr" else ("albedo", "to_light")
-        self._opengl = OpenGlRenderer(size, sources, workload.objects, {name: material[name] for name in names})
+        vertex, fragment = (
+            (_GLSL / stage.__name__.replace("_", ".")).read_text() for stage in (state.vert, state.frag)
+        )
+        uniforms = {name: material[name] for name in properties.names_("value")} if properties else {}
+        self._opengl = OpenGlRenderer(
+            size,
+            (vertex, fragment),
+            workload.objects,
+            uniforms,
+            cull=state.cull != "off",
+            blend=bool(state.blend),
+            samples=workload.samples,
+            background=workload.background,
+        )
         for name, texels in maps.items():
-            self._opengl.add_texture(name, texels, srgb=name == "base_map")
+            self._opengl.add_texture(name, texels, srgb=name in ("base_map", "leaf_map"))
 
     def ours(self, frame: int) -> NDArray[np.uint8]:
         return self._renderer.render(self._scene, self._workload.camera(frame)).color

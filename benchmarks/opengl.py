@@ -47,12 +47,19 @@ class OpenGlRenderer:
         uniforms: Mapping[str, Any],
         srgb: bool = True,
         cull: bool = True,
+        blend: bool = False,
+        samples: int = 1,
+        background: tuple[Any, ...] = (0, 0, 0, 0),
     ) -> None:
         gl = context()
-        self._size, self._cull = size, cull
+        self._size, self._cull, self._blend, self._background = size, cull, blend, background
         self._program = cast("Any", gl.program(vertex_shader=sources[0], fragment_shader=sources[1]))
         color = gl.texture(size, 4, internal_format=_SRGB8_ALPHA8 if srgb else None)
-        self._target = gl.framebuffer(color, gl.depth_renderbuffer(size))
+        self._target = self._resolved = gl.framebuffer(color, gl.depth_renderbuffer(size))
+        if samples > 1:
+            many = gl.texture(size, 4, samples=samples, internal_format=_SRGB8_ALPHA8 if srgb else None)
+            self._target = gl.framebuffer(many, gl.depth_renderbuffer(size, samples=samples))
+            self._resolved = gl.framebuffer(color)
         self._textures: list[moderngl.Texture] = []
         for name, value in uniforms.items():
             self._program[name].write(np.asarray(value, "f4").tobytes())
@@ -77,16 +84,20 @@ class OpenGlRenderer:
 
     def render(self, camera: ts.Camera) -> NDArray[np.uint8]:
         gl = context()
-        gl.enable_only(gl.DEPTH_TEST | (gl.CULL_FACE if self._cull else 0))
+        gl.enable_only(gl.DEPTH_TEST | (gl.CULL_FACE if self._cull else 0) | (gl.BLEND if self._blend else 0))
+        gl.blend_func = gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ONE, gl.ONE_MINUS_SRC_ALPHA
         gl.enable_direct(_FRAMEBUFFER_SRGB)
         gl.depth_func, gl.front_face = "<=", "cw"
+        self._target.depth_mask = True
+        self._target.clear(*self._background)
+        self._target.depth_mask = not self._blend
         self._target.use()
-        self._target.clear()
         for unit, texture in enumerate(self._textures):
             texture.use(unit)
-        self._program["world_to_clip"].write(
-            _columns(_TO_OPENGL @ camera.projection(*self._size) @ camera.world_to_view)
-        )
+        if self._program.get("world_to_clip", None):
+            self._program["world_to_clip"].write(
+                _columns(_TO_OPENGL @ camera.projection(*self._size) @ camera.world_to_view)
+            )
         if self._program.get("camera_position", None):
             self._program["camera_position"].value = tuple(camera.position)
         for vertex_array, writes in self._draws:
@@ -94,5 +105,7 @@ class OpenGlRenderer:
                 uniform.write(data)
             vertex_array.render()
         picture = np.empty((self._size[1], self._size[0], 4), np.uint8)
-        self._target.read_into(picture, components=4)
+        if self._resolved is not self._target:
+            gl.copy_framebuffer(self._resolved, self._target)
+        self._resolved.read_into(picture, components=4)
         return picture

@@ -1,4 +1,4 @@
-"""The benchmark's two shaders. `glsl/` holds their twins, line for line."""
+"""The benchmark's shaders. `glsl/` holds their twins, line for line."""
 
 from math import pi
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import tileshade as ts
 from tileshade import dsl
 from tileshade.dsl import (
+    COLOR,
     NORMAL,
     POSITION,
     SV_POSITION,
@@ -17,11 +18,14 @@ from tileshade.dsl import (
     float2,
     float3,
     float4,
+    floor,
+    int2,
     lerp,
     normalize,
     rsqrt,
     saturate,
     sqrt,
+    uint,
 )
 from tileshade.shaderlib import (
     camera_position,
@@ -112,4 +116,66 @@ def pbr_frag(v: PbrVaryings, p: Pbr) -> Annotated[float4, SV_TARGET]:
     return float4(color, 1)
 
 
-SHADERS = {"lambert": ts.Shader(ts.Pass(lambert_vert, lambert_frag)), "pbr": ts.Shader(ts.Pass(pbr_vert, pbr_frag))}
+@dsl.properties
+class Cutout:
+    leaf_map: dsl.Texture2D[float4] = dsl.texture("white")
+
+
+@dsl.struct
+class CardVaryings:
+    position: Annotated[float4, SV_POSITION]
+    color: float4
+    uv: float2
+
+
+@dsl.vertex
+def card_vert(
+    position: Annotated[float3, POSITION], color: Annotated[float4, COLOR], uv: Annotated[float2, TEXCOORD0]
+) -> CardVaryings:
+    return CardVaryings(object_to_clip(position), color, uv)
+
+
+@dsl.fragment
+def glass_frag(v: CardVaryings) -> Annotated[float4, SV_TARGET]:
+    return float4(v.color.rgb * (0.5 + 0.5 * v.uv.x), v.color.a)
+
+
+@dsl.fragment
+def cutout_frag(v: CardVaryings, p: Cutout) -> Annotated[float4, SV_TARGET]:
+    leaf = p.leaf_map.sample(v.uv)
+    dsl.clip(leaf.a - 0.5)
+    return float4(leaf.rgb * v.color.g, 1)
+
+
+@dsl.vertex
+def clouds_vert(position: Annotated[float3, POSITION]) -> Annotated[float4, SV_POSITION]:
+    return float4(position.xy, 0.5, 1)
+
+
+@dsl.function
+def lattice(cell: int2) -> float:
+    state = uint(cell.x) * 374761393 + uint(cell.y) * 668265263
+    return float((state ^ state >> 13) * 1274126177 >> 8) / 16777216
+
+
+@dsl.fragment
+def clouds_frag(pixel: Annotated[float4, SV_POSITION]) -> Annotated[float4, SV_TARGET]:
+    at, weight, density = pixel.xy / 300 + camera_position().xy + 8, 0.5, 0.0
+    for _ in range(6):
+        cell, t = int2(floor(at)), dsl.smoothstep(0, 1, at - floor(at))
+        upper = lerp(lattice(cell), lattice(cell + int2(1, 0)), t.x)
+        lower = lerp(lattice(cell + int2(0, 1)), lattice(cell + int2(1, 1)), t.x)
+        density += weight * lerp(upper, lower, t.y)
+        at, weight = at * 2.03, weight / 2
+    return float4(lerp(float3(0.05, 0.2, 0.6), float3(1), dsl.smoothstep(0.4, 0.8, density)), 1)
+
+
+_GLASS = ts.Shader(ts.Pass(card_vert, glass_frag, cull="off", depth_write=False, blend="alpha"))
+SHADERS = {
+    "lambert": ts.Shader(ts.Pass(lambert_vert, lambert_frag)),
+    "pbr": ts.Shader(ts.Pass(pbr_vert, pbr_frag)),
+    "blended": _GLASS,
+    "sorted": _GLASS.with_state(order="depth"),
+    "cutout": ts.Shader(ts.Pass(card_vert, cutout_frag, cull="off")),
+    "clouds": ts.Shader(ts.Pass(clouds_vert, clouds_frag, cull="off")),
+}

@@ -1,9 +1,9 @@
-"""The three scenes, and the camera that moves through each."""
+"""The scenes, the camera that moves through each, and the shaders that they are timed with."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ class Workload:
     objects: list[tuple[ts.Mesh, NDArray[Any]]]  # each with its transform
     distance: float
     sway: float  # how far the camera swings to each side, in radians
+    samples: int = 1
+    background: tuple[float, ...] = (0, 0, 0, 0)  # opaque where pixels are partly covered, as OpenGL premultiplies
 
     def camera(self, frame: int) -> ts.Camera:
         angle, height = self.sway * np.sin(0.37 * frame), self.sway * np.cos(0.23 * frame) / 2
@@ -53,7 +55,48 @@ def crowd(random: np.random.Generator) -> Workload:
     return Workload(objects, distance=10, sway=0.03)
 
 
-SCENES: dict[str, Callable[[np.random.Generator], Workload]] = {"model": model, "crowd": crowd, "dense": dense}
+def cards(random: np.random.Generator, count: int, layers: float, tilt: float) -> ts.Mesh:
+    """Squares that lie this many deep on average, from the farthest to the nearest."""
+    depths = np.sort(random.uniform(7, 13, count))[::-1, None]
+    centres = np.hstack([random.uniform(-1, 1, (count, 2)) * (0.736, 0.414) * depths, 10 - depths])
+    corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
+    turns = np.array([ts.transform(rotation=random.uniform(-1, 1, 3) * (tilt, tilt, 180))[:3, :3] for _ in depths])
+    positions = centres[:, None] + corners @ turns * (depths * np.sqrt(0.736 * 0.414 * layers / count))[:, None]
+    indices = 4 * np.arange(count)[:, None] + (0, 1, 2, 0, 2, 3)
+    colors = random.uniform((0.1, 0.1, 0.1, 0.3), (1, 1, 1, 0.6), (count, 4)).repeat(4, 0)
+    uvs = np.tile(corners[:, :2] / 2 + 0.5, (count, 1))
+    return ts.Mesh(positions.reshape(-1, 3), indices.reshape(-1, 3), uvs=uvs, colors=colors)
+
+
+def glass(random: np.random.Generator) -> Workload:
+    return Workload([(cards(random, 2000, 8, tilt=0), np.eye(4))], distance=10, sway=0.03, background=(0, 0, 0, 1))
+
+
+def foliage(random: np.random.Generator) -> Workload:
+    mesh = cards(random, 4000, 8, tilt=40)
+    mesh.indices = random.permutation(mesh.indices.reshape(-1, 6)).reshape(-1, 3)
+    return Workload([(mesh, np.eye(4))], distance=10, sway=0.03)
+
+
+def screen(random: np.random.Generator) -> Workload:
+    return Workload([(ts.Mesh([(-1, 1, 0), (-1, -3, 0), (3, 1, 0)]), np.eye(4))], distance=3, sway=0.8)
+
+
+SCENES: dict[str, Callable[[np.random.Generator], Workload]] = {
+    "model": model,
+    "crowd": crowd,
+    "dense": dense,
+    "glass": glass,
+    "foliage": foliage,
+    "screen": screen,
+    "model-4x": lambda random: replace(model(random), samples=4, background=(0, 0, 0, 1)),
+}
+OPAQUE = ("model", "crowd", "dense")
+SHADERS_OF = dict.fromkeys((*OPAQUE, "model-4x"), ("lambert", "pbr")) | {
+    "glass": ("blended", "sorted"),
+    "foliage": ("cutout",),
+    "screen": ("clouds",),
+}
 
 
 def textures(random: np.random.Generator, size: int = 1024) -> dict[str, NDArray[np.uint8]]:
@@ -65,7 +108,10 @@ def textures(random: np.random.Generator, size: int = 1024) -> dict[str, NDArray
         rgb = np.add(low, np.subtract(high, low) * (field - field.min()) / np.ptp(field))
         return np.dstack([rgb, np.full((size, size), 255)]).astype(np.uint8)
 
+    x, y = np.meshgrid(*[np.linspace(-1, 1, 64)] * 2)
+    leaf = np.dstack([0.3 + 0.2 * abs(x), 0.8 - 0.3 * abs(x), 0.2 + 0 * x, 0.5 + 0.7 * (0.9 - y * y) - abs(x)])
     return {
+        "leaf_map": (255 * leaf.clip(0, 1)).astype(np.uint8),
         "base_map": noise((40, 40, 40), (255, 240, 220)),
         "normal_map": noise((64, 64, 240), (192, 192, 255)),
         "surface_map": noise((160, 90, 0), (255, 230, 255)),  # occlusion, roughness, metallic

@@ -8,7 +8,7 @@ from tileshade.formats.shader_files import load_shader
 from tileshade.images.color import linear
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
-from tileshade.render.shortcut import render  # from here on, `tileshade.render` is the function
+from tileshade.render.shortcut import fullscreen, render  # from here on, `tileshade.render` is the function
 from tileshade.runtime import Device, DeviceInfo, devices
 from tileshade.scene.camera import Camera
 from tileshade.scene.lights import DirectionalLight
@@ -19,10 +19,12 @@ from tileshade.scene.scene import Instances, Node, Scene
 from tileshade.scene.shader import Pass, Shader
 from tileshade.scene.texture import Texture
 from tileshade.scene.transforms import transform
+from tileshade.state import Blend, Stencil
 
 __version__ = "0.1.0"
 __all__ = [
-    "Camera", "Device", "DeviceInfo", "DirectionalLight", "Error", "Frame", "Instances", "Material", "Mesh", "Node",
-    "Pass", "RenderTexture", "Renderer", "Scene", "Shader", "ShaderError", "Texture", "devices", "dsl", "export",
-    "linear", "load", "load_shader", "render", "shaderlib", "shaders", "to_spirv", "transform",
+    "Blend", "Camera", "Device", "DeviceInfo", "DirectionalLight", "Error", "Frame", "Instances", "Material", "Mesh",
+    "Node", "Pass", "RenderTexture", "Renderer", "Scene", "Shader", "ShaderError", "Stencil", "Texture", "devices",
+    "dsl", "export", "fullscreen", "linear", "load", "load_shader", "render", "shaderlib", "shaders", "to_spirv",
+    "transform",
 ]  # fmt: skip

@@ -142,8 +142,27 @@ def test_a_masked_material_is_cut_at_its_cutoff(tmp_path, cutoff, is_seen):
 
 
 def test_what_is_not_drawn_is_reported(tmp_path):
-    with pytest.warns(UserWarning, match="without points and lines"):
-        assert load(tmp_path, edited("meshes", 0, "primitives", 0, "mode", value=1)).triangle_count == 0
+    with pytest.warns(UserWarning, match="without morph targets"):
+        load(tmp_path, edited("meshes", 0, "primitives", 0, "targets", value=[{"POSITION": 0}]))
+
+
+@pytest.mark.parametrize(
+    ("mode", "indices"),
+    [
+        (0, [[0], [1], [2], [2], [1], [3]]),
+        (1, [[0, 1], [2, 2], [1, 3]]),
+        (2, [[0, 1], [1, 2], [2, 2], [2, 1], [1, 3], [3, 0]]),
+        (3, [[0, 1], [1, 2], [2, 2], [2, 1], [1, 3]]),
+    ],
+)
+def test_points_and_lines_without_normals_are_unlit(tmp_path, mode, indices):
+    (node,) = load(tmp_path, edited("meshes", 0, "primitives", 0, "mode", value=mode)).nodes
+    assert (node.mesh.indices.tolist(), node.material.shader) == (indices, ts.shaders.unlit)
+
+
+def test_a_blended_material_is_translucent(tmp_path):
+    material = {"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [0, 0, 0, 0.4]}}
+    assert ts.render(load(tmp_path, edited("materials", 0, value=material)), size=(8, 8)).color[4, 4, 3] == 102
 
 
 @pytest.mark.parametrize(

@@ -237,7 +237,7 @@ def test_saving(tmp_path):
     [
         (lambda: ts.Renderer(0, 8), "from 1 to 16384"),
         (lambda: ts.Renderer(8, 20000), "from 1 to 16384"),
-        (lambda: ts.Renderer(8, 8, samples=4), "multisampling"),
+        (lambda: ts.Renderer(8, 8, samples=3), "samples must be one of 1, 4, 8"),
         (lambda: ts.Renderer(8, 8).render(ts.Scene(), FRONT, ("colour",)), "an output must be one of 'color'"),
         (lambda: ts.Renderer(8, 8).render(FRONT, ts.Scene()), "scene must be a ts.Scene, not Camera"),
         (lambda: ts.render(ts.Mesh.box()), "ts.Scene, not Mesh"),

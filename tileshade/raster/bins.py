@@ -24,7 +24,7 @@ from tileshade.dsl import (
     select,
 )
 from tileshade.raster.edges import PIXEL, SUBPIXEL_BITS, snap, twice_area
-from tileshade.raster.records import ARENA_NEEDED
+from tileshade.raster.records import ARENA_NEEDED, CULLED
 from tileshade.raster.view import BAND
 
 # The log2 of a tile's side, and the most tiles that a triangle may touch. A band has under 256 of the largest.
@@ -74,21 +74,30 @@ def tile_grid(level: dsl.Static[int]) -> tuple[int, int]:
 
 
 @dsl.function
-def bin_triangle(bins: Bins, arena: int, p: float4, q: float4, r: float4, key: int, culled_side: float) -> None:
-    """Snaps, culls and bins a triangle whose clip positions lie within the near plane and the guard band."""
+def bin_triangle(bins: Bins, arena: int, p: float4, q: float4, r: float4, number: int, flips: int2) -> None:
+    """Snaps, culls and bins a triangle whose clip positions lie within the near plane and the guard band.
+
+    `flips` are for corners that run clockwise, and anticlockwise.
+    """
     (a, depth_a), (b, depth_b), (c, depth_c) = snap(p), snap(q), snap(r)
     band = BAND.value
-    low = max((min(a, b, c) + (PIXEL - 1)) >> SUBPIXEL_BITS, 0)
-    high = min((max(a, b, c) - 1) >> SUBPIXEL_BITS, int2(band.frame.x, band.rows) - 1)
+    low = max((min(a, b, c) + (PIXEL - 1 - band.reach)) >> SUBPIXEL_BITS, 0)
+    high = min((max(a, b, c) + (band.reach - 1)) >> SUBPIXEL_BITS, int2(band.frame.x, band.rows) - 1)
     area, nearest = twice_area(a, b, c), max(depth_a, depth_b, depth_c)
-    if any(low > high) or area == 0 or area * culled_side > 0 or nearest < 0:
+    flip = flips.x if area > 0 else flips.y
+    if any(low > high) or area == 0 or flip == CULLED or nearest < 0:
         return
     u, v, rise = float2(b - a), float2(c - a), float3(depth_a, depth_b, depth_c) - depth_a
     slope = float2(rise.y * v.y - rise.z * u.y, rise.z * u.x - rise.y * v.x) * (PIXEL / area)
     if area < 0:
         b, c = c, b
     link_to_tiles(
-        bins, arena, Record(a, b, c, dsl.precise(slope), depth_a, asint(abs(nearest)), key), low, high, abs(area)
+        bins,
+        arena,
+        Record(a, b, c, dsl.precise(slope), depth_a, asint(abs(nearest)), number ^ flip),
+        low,
+        high,
+        abs(area),
     )
 
 
@@ -111,12 +120,12 @@ def pixels_between(t: Record, top: int, bottom: int) -> tuple[float, float]:
     """No pixel in these rows is covered outside the two columns that this gives."""
     ends = float3(t.a.x, t.b.x, t.c.x), float3(t.a.y, t.b.y, t.c.y)
     x, y = [end * (1 / PIXEL) for end in ends]
-    rise = y.yzx - y
+    rise, reach = y.yzx - y, BAND.value.reach * (1 / PIXEL)
     slope = (x.yzx - x) / rise
     # Corners run clockwise, so an edge that climbs bounds the left. Each is taken where it allows the most.
-    at_top, at_bottom = x + (top - y) * slope, x + (bottom - y) * slope
+    at_top, at_bottom = x + (top - reach - y) * slope, x + (bottom + reach - y) * slope
     left, right = select(rise < 0, min(at_top, at_bottom), -1e9), select(rise > 0, max(at_top, at_bottom), 1e9)
-    return max(left.x, left.y, left.z) - _ROUNDING, min(right.x, right.y, right.z) + _ROUNDING
+    return max(left.x, left.y, left.z) - (reach + _ROUNDING), min(right.x, right.y, right.z) + (reach + _ROUNDING)
 
 
 @dsl.function
@@ -141,7 +150,20 @@ def link_to_tiles(bins: Bins, arena: int, triangle: Record, low: int2, high: int
 
 
 @dsl.function
-def follow(bins: Bins, link: int) -> tuple[int, int]:
-    """The record that a link points to, and the next link."""
-    record, word = link >> SLOT_BITS, LINKS_START + (link & ((1 << SLOT_BITS) - 1))
-    return record, bins.heap[record + word // 4][word % 4]
+def lists_above(bins: Bins, pixel: int2) -> list[int]:
+    """The first link of each list that is not empty, the largest tile's first, then zeros."""
+    links = [0] * len(LEVELS)
+    for level, (shift, _) in enumerate(LEVELS):
+        start, pitch = tile_grid(level)
+        head = bins.heads[start + (pixel.y >> shift) * pitch + (pixel.x >> shift)]
+        if head != 0:
+            links = [head, *links[:-1]]
+    return links
+
+
+@dsl.function
+def advance(bins: Bins, links: list[int]) -> tuple[int, list[int]]:
+    """The record that the first link points to, and the links that are left."""
+    record, word = links[0] >> SLOT_BITS, LINKS_START + (links[0] & ((1 << SLOT_BITS) - 1))
+    link = bins.heap[record + word // 4][word % 4]
+    return record, [link, *links[1:]] if link != 0 else [*links[1:], 0]

@@ -1,48 +1,78 @@
-"""Stage 5: group the visible pixels into patches, and sort the patches by the batch that shades them."""
+"""Stage 5: group the pixels to shade into patches, and sort the patches by the batch that shades them."""
 
 from tileshade import dsl
-from tileshade.dsl import atomic_add, atomic_max
-from tileshade.raster.records import CLUSTER, PATCHES_NEEDED, Geometry, Patch, triangle_number
-from tileshade.raster.scheduling import WORKGROUP, Span, Thread, span
+from tileshade.dsl import atomic_add, atomic_max, int2
+from tileshade.raster.records import PIXELS, Geometry, Patch, draw_of, pack_block, triangle_number
+from tileshade.raster.scheduling import WORKGROUP, Span, Spread, Thread, span
+from tileshade.raster.surface import UNTOUCHED, Surface, block_grid, block_index, block_of
+
+FOUND, SORTED, FIRST_BATCH = range(3)  # places in `counts`
 
 
 @dsl.struct
 class Patches:
     found: dsl.Buffer[Patch]
-    counts: dsl.Buffer[int]  # of all patches, then of each batch's
+    counts: dsl.Buffer[int]  # of all patches, of those that are already sorted, then of each batch's new ones
     sorted: dsl.Buffer[Patch]
-    spans: dsl.Buffer[Span]  # in the same order as `counts`
+    spans: dsl.Buffer[Span]  # over the new patches in `found`, then over each batch's in `sorted`
+    room: int
 
 
 @dsl.function
-def add_patches(geometry: Geometry, patches: Patches, status: dsl.Buffer[int], block: int, keys: list[int]) -> None:
+def add_patch(patches: Patches, block: int2, mask: int, number: int, batch: int) -> int:
+    """Gives its place in `found`, which may be past the room there."""
+    place = atomic_add(patches.counts, FOUND, 1)
+    if place < patches.room:
+        patches.found[place] = Patch(
+            pack_block(block), mask, number, atomic_add(patches.counts, FIRST_BATCH + batch, 1)
+        )
+    return place
+
+
+@dsl.function
+def add_patches(geometry: Geometry, patches: Patches, block: int2, keys: list[int]) -> None:
     """A draw's triangles have consecutive numbers, so each pass of the loop peels off the latest draw."""
     numbers = [triangle_number(key) for key in keys]
     latest = max(numbers)
-    while latest > 0:
-        owner = geometry.triangle_owners[latest // CLUSTER]
-        draw = geometry.draws[owner]
-        mask = sum(1 << bit if number >= draw.first_triangle else 0 for bit, number in enumerate(numbers))
-        slot = atomic_add(patches.counts, 0, 1)
-        if slot < len(patches.found):
-            patches.found[slot] = Patch(block, mask, owner, atomic_add(patches.counts, 1 + draw.batch, 1))
-        else:
-            atomic_max(status, PATCHES_NEEDED, slot + 1)
+    while latest >= geometry.first_triangle:
+        draw, mask = draw_of(geometry, latest), 0
+        for index, number in enumerate(numbers):
+            mask |= 1 << index % len(PIXELS) if number >= draw.first_triangle else 0
+        add_patch(patches, block, mask, latest, draw.batch)
         numbers = [number if number < draw.first_triangle else 0 for number in numbers]
         latest = max(numbers)
 
 
+@dsl.kernel(workgroup=WORKGROUP)
+def find_patches(
+    thread: Thread, geometry: Geometry, surface: Surface, patches: Patches, spread: Spread, samples: dsl.Static[int]
+) -> None:
+    """For a chunk whose visibility took more than one invocation a block."""
+    block = block_of(spread.job(thread))
+    first = block_index(block) * samples
+    if any(block >= block_grid()) or surface.marks[first] == UNTOUCHED:
+        return
+    add_patches(geometry, patches, block, [surface.keys[first * len(PIXELS) + i] for i in range(samples * len(PIXELS))])
+
+
 @dsl.kernel(workgroup=1)
-def lay_out_patches(patches: Patches, batch_count: int) -> None:
+def lay_out_patches(patches: Patches, status: dsl.Buffer[int], report: int, batch_count: int) -> None:
+    """If they have not fitted, their number goes in `status[report]`."""
     total = 0
-    for batch in range(1, batch_count + 1):
-        patches.spans[batch] = span(total, patches.counts[batch])
-        total += patches.counts[batch]
-    patches.spans[0] = span(0, total)
+    for batch in range(batch_count):
+        count = patches.counts[FIRST_BATCH + batch]
+        patches.spans[1 + batch], patches.counts[FIRST_BATCH + batch] = span(total, count), 0
+        total += count
+    patches.spans[0] = span(patches.counts[SORTED], total)
+    patches.counts[SORTED] += total
+    if patches.counts[FOUND] > patches.room:
+        atomic_max(status, report, patches.counts[FOUND])
 
 
 @dsl.kernel(workgroup=WORKGROUP)
 def sort_patches(thread: Thread, geometry: Geometry, patches: Patches) -> None:
-    if thread < patches.spans[0].count:
-        patch = patches.found[thread]
-        patches.sorted[patches.spans[1 + geometry.draws[patch.draw].batch].first + patch.rank] = patch
+    new = patches.spans[0]
+    if thread < new.count:
+        patch = patches.found[new.first + thread]
+        place = patches.spans[1 + draw_of(geometry, patch.number).batch].first + patch.place
+        patches.sorted[place] = Patch(patch.block, patch.mask, patch.number, new.first + thread)

@@ -5,24 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, cast
+from typing import Annotated, Any, Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tileshade import dsl
-from tileshade.dsl import float4, tracing, uint4
+from tileshade.dsl import float2, float3, float4, tracing, uint4
 from tileshade.dsl.layout import divide_up, from_word, scalars, to_word
 from tileshade.dsl.linking import Link, link
 from tileshade.dsl.material_properties import Properties
-from tileshade.dsl.semantics import Semantic
-from tileshade.dsl.stages import Key, Signal, Stage
+from tileshade.dsl.semantics import TARGETS, Interpolation, Semantic
+from tileshade.dsl.stages import Key, Signal, Stage, stored
 from tileshade.dsl.tracing import builtin
+from tileshade.errors import Error
 from tileshade.ir.discards import catch_discards
 from tileshade.ir.types import FLOATS
+from tileshade.raster.targets import INTEGER_FORMATS
+from tileshade.raster.view import INSTANCE_ID
+
+Shape = Literal["triangles", "lines", "points", "outlines"]  # the last are the triangles of a wireframe
+SHAPES: tuple[Shape, ...] = get_args(Shape)
 
 # What a vertex function reads for an attribute that the mesh lacks. Any other is (0, 0, 0, 1).
-_ABSENT: dict[Key, tuple[float, ...]] = {Semantic.COLOR: (1, 1, 1, 1), Semantic.TANGENT: (1, 0, 0, 1)}
+_ABSENT: dict[Key, tuple[float, ...]] = {
+    Semantic.COLOR: (1, 1, 1, 1),
+    Semantic.NORMAL: (0, 0, 1, 0),
+    Semantic.TANGENT: (1, 0, 0, 1),
+}
 _PADDING = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -36,9 +46,35 @@ def _deal(signals: Sequence[Signal], words: Iterator[Any]) -> dict[Key, list[Any
 
 
 @dsl.function
-def _interpolate(a: float, b: float, c: float, weights: dsl.float3) -> float:
+def _interpolate(a: float, b: float, c: float, weights: float3) -> float:
     """In this form, a value that is the same at all three corners comes back exactly."""
     return a + (b - a) * weights.y + (c - a) * weights.z
+
+
+@dsl.struct
+class Place:
+    """Where a fragment lies."""
+
+    weights: float3
+    screen_weights: float3  # with no correction for perspective
+    position: float4
+    front: bool
+    point_coord: float2
+    primitive: int
+
+
+@dsl.struct
+class Shaded:
+    colors: Annotated[list[uint4], len(TARGETS)]  # their bits
+    depth: float
+    discarded: bool
+
+
+def _bits(value: Any, signal: Signal | None) -> uint4:
+    if signal is None:
+        return uint4(0)
+    one = to_word(stored(signal.type).dtype(1))
+    return uint4(*map(to_word, scalars(value)), *[0, 0, 0, one][signal.type.size :])
 
 
 @dataclass(frozen=True)
@@ -47,10 +83,21 @@ class Program:
     fragment: Stage
     keywords: tuple[tuple[str, Any], ...]
     absent: frozenset[Key]  # the attributes that the mesh lacks
+    shape: Shape = "triangles"
+    has_viewport: bool = False
+    alpha_to_coverage: bool = False
 
     @property
     def link(self) -> Link:
         return _link(self)
+
+    @property
+    def returns_depth(self) -> bool:
+        return self.fragment.output(Semantic.SV_DEPTH) is not None
+
+    @property
+    def size_quads(self) -> int:
+        return int(self.shape == "points")
 
     @property
     def absent_values(self) -> dict[Key, Any]:
@@ -64,12 +111,25 @@ class Program:
     def varying_quads(self) -> int:
         return _quads(self.link.varyings)
 
-    def pack_attributes(self, arrays: Mapping[Key, NDArray[Any]], packed: NDArray[np.float32]) -> None:
+    def check_targets(self, formats: Sequence[str]) -> None:
+        for key, format in zip(TARGETS, formats, strict=False):
+            signal = self.fragment.output(key)
+            if signal and (signal.type.kind in FLOATS) == (format in INTEGER_FORMATS):
+                target = "a frame holds floats" if format == "hdr" else f"its render texture holds {format}"
+                raise Error(f"{self.fragment.function.__name__} returns {signal.type} as {key}, but {target}")
+
+    def pack_attributes(self, arrays: Mapping[Key, NDArray[Any]], packed: NDArray[np.uint32]) -> None:
         """Interleaves a mesh's arrays into `packed`, which has a row for each vertex."""
         columns = _deal(self.link.attributes, iter(packed.T))
-        for key, targets in columns.items():
-            for index, target in enumerate(targets):
-                target[:] = arrays[key][:, index] if index < arrays[key].shape[1] else _PADDING[index]
+        for signal in self.link.attributes:
+            array = arrays[signal.key]
+            if array.dtype.kind == "f" and signal.type.kind not in FLOATS:
+                reader = self.vertex.function.__name__
+                raise Error(f"{reader} reads '{signal.key}' as {signal.type}, but the mesh's array holds floats")
+            for index, column in enumerate(columns[signal.key]):
+                column.view(stored(signal.type).dtype)[:] = (
+                    array[:, index] if index < array.shape[1] else _PADDING[index]
+                )
 
     @builtin
     def properties(self, materials: dsl.Buffer[uint4], start: int) -> Properties | None:
@@ -77,35 +137,41 @@ class Program:
         return cls.on_device_(materials.read_as(cls.constants_, start), dict(self.keywords)) if cls else None
 
     @builtin
-    def run_vertex(self, packed: list[uint4], properties: Properties | None) -> tuple[float4, list[uint4], float4]:
-        """The clip position, the packed varyings, and the position that the mesh gave."""
-        words = (from_word(word, "float") for word in scalars(packed))
-        inputs = self.absent_values | _deal(self.link.attributes, words)
+    def run_vertex(
+        self, packed: list[uint4], point_size: float, properties: Properties | None
+    ) -> tuple[float4, list[uint4], float4, float]:
+        """The clip position, the packed varyings, the position that the mesh gave, and the size of a point."""
+        words = _deal(self.link.attributes, iter(scalars(packed)))
+        inputs: dict[Key, Any] = {Semantic.SV_INSTANCE_ID: INSTANCE_ID.value, **self.absent_values}
+        inputs |= {s.key: [from_word(word, s.type.kind) for word in words[s.key]] for s in self.link.attributes}
         outputs = self.vertex.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
         varyings = [*map(to_word, scalars([outputs[signal.key] for signal in self.link.varyings])), 0, 0, 0]
         position = [*inputs.get(Semantic.POSITION, ()), 0, 0, 0][:3]
         quads = [uint4(*varyings[4 * quad : 4 * quad + 4]) for quad in range(self.varying_quads)]
-        return outputs[Semantic.SV_POSITION], quads, float4(*position, 1)
+        return outputs[Semantic.SV_POSITION], quads, float4(*position, 1), outputs.get(Semantic.PSIZE, point_size)
 
     @builtin
-    def run_fragment(
-        self,
-        corners: list[list[uint4]],
-        weights: dsl.float3,
-        position: float4,
-        front: bool,
-        properties: Properties | None,
-    ) -> tuple[float4, bool]:
-        """The colour, and whether it is discarded. Integer varyings come from the first of the `corners`."""
-        inputs = {Semantic.SV_POSITION: position, Semantic.SV_IS_FRONT_FACE: front, **self.link.constant_varyings}
+    def run_fragment(self, corners: list[list[uint4]], place: Place, properties: Properties | None) -> Shaded:
+        """Flat varyings, and those that are not floats, come from the first of the `corners`."""
+        inputs: dict[Key, Any] = {
+            Semantic.SV_POSITION: place.position,
+            Semantic.SV_IS_FRONT_FACE: place.front,
+            Semantic.SV_POINT_COORD: place.point_coord,
+            Semantic.SV_PRIMITIVE_ID: place.primitive,
+            Semantic.SV_INSTANCE_ID: INSTANCE_ID.value,
+            **self.link.constant_varyings,
+        }
         words = _deal(self.link.varyings, zip(*map(scalars, corners), strict=True))
         for signal in self.link.varyings:
             values = [[from_word(word, signal.type.kind) for word in trio] for trio in words[signal.key]]
-            smooth = signal.type.kind in FLOATS
-            inputs[signal.key] = [_interpolate(a, b, c, weights) if smooth else a for a, b, c in values]
+            is_smooth = signal.type.kind in FLOATS and signal.interpolation is not Interpolation.FLAT
+            weights = place.screen_weights if signal.interpolation else place.weights
+            is_smooth &= self.shape != "points"
+            inputs[signal.key] = [_interpolate(a, b, c, weights) if is_smooth else a for a, b, c in values]
         call = partial(self.fragment.call, lambda signal: inputs.get(signal.key, _PADDING), properties)
         outputs, discarded = catch_discards(tracing.builder(), call)
-        return float4(outputs[Semantic.SV_TARGET]), cast("bool", discarded)
+        colors = [_bits(outputs.get(key), self.fragment.output(key)) for key in TARGETS]
+        return Shaded(colors, outputs.get(Semantic.SV_DEPTH, 0), cast("bool", discarded))
 
 
 @lru_cache(256)

@@ -2,94 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from tileshade import dsl
-from tileshade.raster.chunks import Chunk
+from tileshade.raster.capacity import Capacity
+from tileshade.raster.coverage import sample_reach
+from tileshade.raster.plan import Run
 from tileshade.raster.scheduling import Schedule
-from tileshade.raster.stages import Settings, Stages
-from tileshade.raster.targets import FORMATS
-from tileshade.raster.view import BAND, VIEW, Band, View
-from tileshade.raster.workspace import Capacity, Workspace, band_rows
-from tileshade.runtime import Commands, Device
+from tileshade.raster.settings import Settings
+from tileshade.raster.stages import record_band
+from tileshade.raster.steps import Steps
+from tileshade.raster.targets import Output
+from tileshade.raster.view import BAND, VIEW
+from tileshade.raster.workspace import Scratch, Workspace, ceiling_of
+from tileshade.runtime import Commands, DeviceBuffer
 
-_KEPT_RECORDINGS = 2  # so that alternating between two sets of outputs records nothing
+_KEPT_RECORDINGS = 4  # so that alternating between sets of outputs records nothing
 _FRAMES_BEFORE_RETRY = 16  # of fewer slices, in case what needed them has passed
 
 
 @dataclass
 class _Recording:
-    capacity: Capacity
-    stages: Stages
+    steps: Steps
     clear: tuple[Sequence[float], Commands] | None = None  # with its background
     uses: int = 0
 
 
 class Rasterizer:
-    def __init__(self, device: Device, width: int, height: int) -> None:
-        self._device, self._width, self._height = device, width, height
-        self._rows = band_rows(device.info, width, height)
-        self._view = device.empty(1, dsl.dtype(View), on_host=True)
-        self._band = device.empty(1, dsl.dtype(Band), on_host=True)
-        self._chunks: Sequence[Chunk] = ()
-        self._capacity = Capacity(0, 0)
+    """Draws one plan."""
+
+    def __init__(self, scratch: Scratch, plan: Sequence[Run], schedule: Schedule) -> None:
+        self._scratch, self._schedule, self.plan = scratch, schedule, plan
         self._recordings: dict[Settings, _Recording] = {}
 
     def draw(
-        self, chunks: Sequence[Chunk], view: NDArray[Any], background: Sequence[float], settings: Settings
-    ) -> dict[str, NDArray[Any]]:
-        """New arrays for the outputs. `view` is one record of `dsl.dtype(View)`."""
-        if chunks is not self._chunks:
-            self._recordings, self._chunks = {}, chunks
-            self._capacity = self._capacity.for_scene(self._device.info, self._width * self._rows, self._most_triangles)
-        self._view.write(view)
-        size = (self._height, self._width)
-        arrays = {name: np.empty(size + FORMATS[name].channels, FORMATS[name].dtype) for name in settings.outputs}
-        for top in range(0, self._height, self._rows):
-            rows = min(self._rows, self._height - top)
-            self._band.write([((self._width, self._height), top, rows)])
-            space = self._draw_band(background, settings)
-            for name, array in arrays.items():
-                with space.outputs[name].mapped() as band:
-                    array[top : top + rows] = band[:rows].view(array.dtype).reshape(rows, *array.shape[1:])
-        return arrays
+        self, view: NDArray[Any], background: Sequence[float], settings: Settings
+    ) -> Iterator[tuple[Output, range, DeviceBuffer]]:
+        """Gives each output band by band: its rows, and a buffer that holds them until the next is asked for.
 
-    @property
-    def _most_triangles(self) -> int:
-        return max((len(chunk.triangles) for chunk in self._chunks), default=0)
+        `view` is one record of `dsl.dtype(View)`.
+        """
+        self._scratch.view.write(view)
+        sweeps = [settings]
+        if settings.samples > 1:  # data describes the centres of pixels, where no sample lies
+            data = tuple(output for output in settings.outputs if output not in settings.shaded)
+            sweeps = [replace(settings, outputs=settings.shaded), replace(settings, samples=1, outputs=data)]
+        premultiplied = [*(value * background[3] for value in background[:3]), background[3]]
+        for sweep in (sweep for sweep in sweeps if sweep.outputs):
+            step, height = sweep.band_rows(self._scratch.device.info), sweep.size[1]
+            for rows in (range(top, min(top + step, height)) for top in range(0, height, step)):
+                self._scratch.band.write(
+                    [(sweep.size, rows.start, len(rows), premultiplied, sample_reach(sweep.samples))]
+                )
+                for output, buffer in self._draw_band(background, sweep).outputs.items():
+                    yield output, rows, buffer
 
     def _draw_band(self, background: Sequence[float], settings: Settings) -> Workspace:
+        scratch = self._scratch
         recording = self._recordings.pop(settings, None)  # one that is interrupted is not used again
-        if recording and recording.uses >= _FRAMES_BEFORE_RETRY:
-            self._capacity = replace(self._capacity, slices=max(1, self._capacity.slices // 4))
+        if recording is None:
+            capacity = scratch.latest_capacity.for_scene(ceiling_of(scratch.device.info, self.plan, settings))
+        else:
+            capacity = recording.steps.space.capacity
+            if recording.uses >= _FRAMES_BEFORE_RETRY:
+                capacity = replace(capacity, slices=max(1, capacity.slices // 4))
         while True:
-            if recording is None or recording.capacity != self._capacity:
-                recording = None  # frees its memory first
-                recording = self._record(settings)
+            if recording is None or recording.steps.space.capacity != capacity:
+                recording = self._record(settings, capacity)
+            steps = recording.steps
             if recording.clear is None or recording.clear[0] != background:
-                clearing = replace(recording.stages, commands=self._device.commands())
-                clearing.record_clear(background)
+                clearing = Steps(scratch.device.commands(), steps.space, steps.settings, self._schedule)
+                clearing.clear(background)
                 recording.clear = background, clearing.commands
             recording.clear[1].submit()
-            recording.stages.commands.submit()
-            with recording.stages.space.status.mapped() as contents:
+            steps.commands.submit()
+            with steps.space.status.mapped() as contents:
                 status = contents.tolist()
             if not any(status):
                 break
-            self._capacity = self._capacity.corrected(self._device.info, status, self._most_triangles)
+            capacity = capacity.corrected(status, steps.space.ceiling)
         recording.uses += 1
+        scratch.latest_capacity = capacity
         self._recordings = dict([*self._recordings.items(), (settings, recording)][-_KEPT_RECORDINGS:])
-        return recording.stages.space
+        return steps.space
 
-    def _record(self, settings: Settings) -> _Recording:
-        device = self._device
-        space = Workspace(device, self._width, self._rows, settings.outputs, self._chunks, self._capacity)
-        bound = replace(settings, globals=(*settings.globals, (VIEW, self._view), (BAND, self._band)))
-        stages = Stages(device.commands(), space, bound, Schedule.for_device(device.info), self._width, self._rows)
-        stages.record(self._chunks, self._capacity.slices)
-        return _Recording(self._capacity, stages)
+    def _record(self, settings: Settings, capacity: Capacity) -> _Recording:
+        scratch = self._scratch
+        for program in {batch.program for run in self.plan for chunk in run.chunks for batch in chunk.batches}:
+            program.check_targets(settings.canvas.targets)
+        bound = replace(settings, globals=(*settings.globals, (VIEW, scratch.view), (BAND, scratch.band)))
+        steps = Steps(
+            scratch.device.commands(), Workspace(scratch, self.plan, settings, capacity), bound, self._schedule
+        )
+        record_band(steps, self.plan)
+        return _Recording(steps)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from tileshade import dsl
 from tileshade.dsl import asfloat, float3, float3x4, float4, float4x4, int2, int4, uint4
 from tileshade.dsl.tracing import builtin
-from tileshade.raster.view import OBJECT_POSITION_REST, OBJECT_TO_WORLD
+from tileshade.raster.states import State
+from tileshade.raster.view import INSTANCE_ID, OBJECT_POSITION_REST, OBJECT_TO_WORLD
 
 # Each draw's vertices and triangles are padded to whole clusters, so a table says which draw owns a number.
 CLUSTER = 16
@@ -19,14 +20,16 @@ PIXELS = tuple((x, y) for y in range(BLOCK) for x in range(BLOCK))
 
 # A key ranks fragments of equal depth, and the greater one wins. Triangles are numbered in draw order,
 # from CLUSTER up. A key is that number under "lequal", and its complement under "less".
+# On the ordered path a binned triangle's key is the complement for a back face, and a stored key is the number.
 NO_KEY = -1
+CULLED = 1  # in place of a flip
 
 
 @dsl.struct
 class Draw:
     """One pass over one instance of a mesh."""
 
-    first_triangle: int  # its number in the chunk
+    first_triangle: int  # its number in the frame
     first_index: int
     first_vertex: int  # its number in the chunk, and so the place of its clip position in `vertices`
     first_varying: int  # in `vertices`
@@ -34,9 +37,9 @@ class Draw:
     material: int  # where its constants start in `materials`
     batch: int
     first_attribute: int
-    culled_side: int  # 1 for back faces, -1 for front faces, 0 for neither
-    key_flip: int  # 0 or -1, xor-ed with a triangle's number to give its key
-    cutout: int  # its batch, if its shader discards, and otherwise -1
+    flips: int2  # for front and back faces: 0 or -1, xor-ed with a triangle's number to give its key
+    group: int  # the number of its `Group`
+    state: int
 
 
 @dsl.struct
@@ -45,20 +48,26 @@ class Pose:
 
     rows: float3x4
     position_rest: float3
+    instance_id: int
 
 
 @builtin
 @contextmanager
 def placed(pose: Pose) -> Iterator[None]:
     """Lets shader code see this object's transform."""
-    with OBJECT_TO_WORLD.bound(float4x4(*pose.rows, 0, 0, 0, 1)), OBJECT_POSITION_REST.bound(pose.position_rest):
+    with (
+        OBJECT_TO_WORLD.bound(float4x4(*pose.rows, 0, 0, 0, 1)),
+        OBJECT_POSITION_REST.bound(pose.position_rest),
+        INSTANCE_ID.bound(pose.instance_id),
+    ):
         yield
 
 
-def pose_records(transforms: NDArray[np.float64]) -> NDArray[Any]:
+def pose_records(transforms: NDArray[np.float64], instance_ids: NDArray[Any]) -> NDArray[Any]:
     records = np.empty(len(transforms), dsl.dtype(Pose))
     records["rows"] = transforms[:, :3]
     records["position_rest"] = transforms[:, :3, 3] - records["rows"][:, :, 3]
+    records["instance_id"] = instance_ids
     return records
 
 
@@ -66,6 +75,7 @@ def pose_records(transforms: NDArray[np.float64]) -> NDArray[Any]:
 class Geometry:
     """A chunk: as much of the scene as fits in one binding."""
 
+    first_triangle: int
     draws: dsl.Buffer[Draw]
     vertex_owners: dsl.Buffer[int]  # the draw of each cluster of vertices
     triangle_owners: dsl.Buffer[int]
@@ -73,25 +83,43 @@ class Geometry:
     attributes: dsl.Buffer[uint4]
     transforms: dsl.Buffer[Pose]
     materials: dsl.Buffer[uint4]
-    vertices: dsl.Buffer[uint4]  # the vertex stage's results: every clip position, then the varyings
+    states: dsl.Buffer[State]
+    vertices: dsl.Buffer[uint4]  # the vertex stage's results: every clip position, then each draw's sizes and varyings
     view_depths: dsl.Buffer[float]
 
 
 @dsl.struct
 class Triangle:
-    """A triangle as it lies in the mesh, after the vertex stage."""
+    """A triangle as it lies in the mesh, after the vertex stage. A line or a point repeats its last corner."""
 
     corners: int4
     a: float4
     b: float4
     c: float4
+    side: int  # which of the three is meant, in a wireframe
+
+
+@dsl.function
+def draw_of(geometry: Geometry, number: int) -> Draw:
+    return geometry.draws[geometry.triangle_owners[(number - geometry.first_triangle) // CLUSTER]]
 
 
 @dsl.function
 def fetch_triangle(geometry: Geometry, draw: Draw, number: int) -> Triangle:
     corners = geometry.indices[number + (draw.first_index - draw.first_triangle)]
     a, b, c = [asfloat(geometry.vertices[draw.first_vertex + corner]) for corner in corners.xyz]
-    return Triangle(corners, a, b, c)
+    return Triangle(corners, a, b, c, (number - draw.first_triangle) % 3)
+
+
+@dsl.function
+def size_address(draw: Draw, vertex: int) -> int:
+    """The sizes of points lie backwards from the varyings."""
+    return draw.first_varying - 1 - vertex
+
+
+@dsl.function
+def point_size(geometry: Geometry, draw: Draw, point: Triangle) -> float:
+    return asfloat(geometry.vertices[size_address(draw, point.corners.x)].x)
 
 
 @dsl.function
@@ -102,12 +130,12 @@ def triangle_number(key: int) -> int:
 
 @dsl.struct
 class Patch:
-    """The pixels of one block that one draw has won."""
+    """The pixels of one block that one draw has won, or on the ordered path, that one triangle covers."""
 
     block: int  # row << 16 | column
     mask: int  # a bit for each of PIXELS
-    draw: int
-    rank: int  # its place among the patches of its batch
+    number: int  # of its latest triangle
+    place: int  # among the patches of its batch; once it is sorted, among those that were found
 
 
 @dsl.function
@@ -121,4 +149,7 @@ def unpack_block(packed: int) -> int2:
 
 
 # Places in the `status` buffer, which tells the host what did not fit.
-ARENA_NEEDED, PATCHES_NEEDED, LIST_TOO_LONG = range(3)
+STATUS_WORDS = 7
+ARENA_NEEDED, PATCHES_NEEDED, LIST_TOO_LONG, PIECES_NEEDED, LAYERS_IN_TURN, LAYERS_BY_DEPTH, UNFINISHED = range(
+    STATUS_WORDS
+)

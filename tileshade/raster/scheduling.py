@@ -9,12 +9,17 @@ from typing import Annotated
 from tileshade import dsl
 from tileshade.dsl import int3
 from tileshade.dsl.layout import divide_up
-from tileshade.raster.records import CLUSTER
+from tileshade.raster.records import CLUSTER, PIXELS
 from tileshade.runtime import DeviceInfo
 from tileshade.runtime.loop_budget import ITERATIONS
 
 WORKGROUP = 128
 Thread = Annotated[int, dsl.SV_DISPATCH_THREAD_ID]
+
+
+def most_items(info: DeviceInfo) -> int:
+    """How many 16-byte items one binding holds and one indirect dispatch covers. Links reach no further."""
+    return min(info.limits.binding_bytes // 16, info.limits.group_count * WORKGROUP, 1 << 23)
 
 
 @dsl.struct
@@ -55,13 +60,18 @@ class Spread:
 class Schedule:
     run: int  # vertices or triangles for each invocation. Starting one costs a CPU as much as a vertex does.
     cores: int
-    most_visits: int  # triangles for one block. Past it, the host cuts the work into slices.
+    most_visits: int  # triangles for one block or sample. Past it, the host cuts the work into slices or rounds.
+    pixel_masks: tuple[int, ...]  # the pixels of a block that each shading dispatch takes
 
     @staticmethod
-    def for_device(info: DeviceInfo) -> Schedule:
+    def for_device(info: DeviceInfo, is_careful: bool) -> Schedule:
+        """With `is_careful`, a user's function has an invocation's loop budget to itself."""
         run, cores = (CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else (1, 1)
         # Four lanes that are out of step can spend eight iterations of a loop budget on each visit.
-        return Schedule(run, cores, ITERATIONS // 8 - 100 if info.is_old_lavapipe else 2**31 - 1)
+        most_visits = ITERATIONS // 8 - 100 if info.is_old_lavapipe else 2**31 - 1
+        if is_careful:
+            return Schedule(1, cores, most_visits, tuple(1 << bit for bit in range(len(PIXELS))))
+        return Schedule(run, cores, most_visits, ((1 << len(PIXELS)) - 1,))
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""

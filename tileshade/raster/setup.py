@@ -1,10 +1,10 @@
 """Stage 2: gather each triangle's corners, clip the few that need it, and pass them on to be binned."""
 
 from tileshade import dsl
-from tileshade.dsl import atomic_add, dot, float2, float4, max, min, precise
+from tileshade.dsl import atomic_add, dot, float2, float4, int2, max, min, precise
 from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, bin_triangle
 from tileshade.raster.edges import GUARD_BAND
-from tileshade.raster.records import CLUSTER, Draw, Geometry, fetch_triangle
+from tileshade.raster.records import Draw, Geometry, draw_of, fetch_triangle
 from tileshade.raster.scheduling import WORKGROUP, Span, Spread, Thread, span
 from tileshade.raster.view import BAND, handedness
 
@@ -13,9 +13,22 @@ _MOST_CORNERS = 8  # each of the five planes can add one
 
 
 @dsl.function
-def guard_band() -> float2:
+def guard_band(pixels: int = GUARD_BAND) -> float2:
     """Its half-width, in clip space."""
-    return 1 + 2 * GUARD_BAND / float2(BAND.value.frame)
+    return 1 + 2 * pixels / float2(BAND.value.frame)
+
+
+@dsl.function
+def clipping_planes(pixels: int = GUARD_BAND) -> list[float4]:
+    """The near plane and a guard band's four. The far plane is a test on each pixel's depth."""
+    guard = guard_band(pixels)
+    sides = [(float4(sign, 0, 0, guard.x), float4(0, sign, 0, guard.y)) for sign in (-1, 1)]
+    return [float4(0, 0, -1, 1), *[pair[axis] for axis in (0, 1) for pair in sides]]
+
+
+@dsl.function
+def is_finite(corner: float4) -> bool:
+    return all(abs(corner) < _HUGE)
 
 
 @dsl.function
@@ -33,13 +46,13 @@ def may_be_seen(a: float4, b: float4, c: float4) -> bool:
     beyond_a_side = any(min(a.xyz - a.w, b.xyz - b.w, c.xyz - c.w) > 0) or any(
         max(a.xy + a.w, b.xy + b.w, c.xy + c.w) < 0
     )
-    return not beyond_a_side and all(all(abs(v) < _HUGE) for v in (a, b, c))
+    return not beyond_a_side and all(is_finite(v) for v in (a, b, c))
 
 
 @dsl.function
-def culled_side(geometry: Geometry, draw: Draw) -> float:
-    """A mirroring transform reverses the winding, and the faces that were in front stay in front."""
-    return draw.culled_side * handedness(geometry.transforms[draw.instance].rows)
+def key_flips(geometry: Geometry, draw: Draw) -> int2:
+    """For clockwise and anticlockwise triangles. Under a mirroring transform, what was in front stays in front."""
+    return draw.flips.yx if handedness(geometry.transforms[draw.instance].rows) > 0 else draw.flips
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -50,21 +63,21 @@ def set_up_triangles(
     to_clip: dsl.Buffer[int],
     spread: Spread,
     first: int,
-    cutout: int,
+    group: int,
     run: dsl.Static[int],
 ) -> None:
     job = spread.job(thread)
     if job >= spread.jobs:
         return
     start = first + job * run
-    draw = geometry.draws[geometry.triangle_owners[start // CLUSTER]]
-    if draw.cutout != cutout:
+    draw = draw_of(geometry, start)
+    if draw.group != group:
         return
-    side = culled_side(geometry, draw)
+    flips = key_flips(geometry, draw)
     for number in range(start, start + run):
         t = fetch_triangle(geometry, draw, number)
         if needs_no_clipping(t.a) & needs_no_clipping(t.b) & needs_no_clipping(t.c):
-            bin_triangle(bins, job // WORKGROUP % ARENAS, t.a, t.b, t.c, number ^ draw.key_flip, side)
+            bin_triangle(bins, job // WORKGROUP % ARENAS, t.a, t.b, t.c, number, flips)
         elif may_be_seen(t.a, t.b, t.c):
             to_clip[atomic_add(bins.counters, CLIP_COUNTER, 1)] = number
 
@@ -101,13 +114,8 @@ def clip_triangles(thread: Thread, geometry: Geometry, bins: Bins, to_clip: dsl.
     if thread >= bins.counters[CLIP_COUNTER]:
         return
     number = to_clip[thread]
-    draw = geometry.draws[geometry.triangle_owners[number // CLUSTER]]
-    t, guard = fetch_triangle(geometry, draw, number), guard_band()
-    planes = [
-        float4(0, 0, -1, 1),  # near; the far plane is a test on each pixel's depth
-        *[float4(sign, 0, 0, guard.x) for sign in (-1, 1)],
-        *[float4(0, sign, 0, guard.y) for sign in (-1, 1)],
-    ]
+    draw = draw_of(geometry, number)
+    t, planes = fetch_triangle(geometry, draw, number), clipping_planes()
     corners, count = [t.a, t.b] + [t.c] * (_MOST_CORNERS - 2), 3
     for plane in range(len(planes)):
         corners, count = clip_polygon(corners, count, planes[plane])
@@ -119,4 +127,4 @@ def clip_triangles(thread: Thread, geometry: Geometry, bins: Bins, to_clip: dsl.
     for step in range(1, count - 1):
         a, b, c = corners[hub], corners[(hub + step) % count], corners[(hub + step + 1) % count]
         if min(a.w, b.w, c.w) > 0:
-            bin_triangle(bins, thread % ARENAS, a, b, c, number ^ draw.key_flip, culled_side(geometry, draw))
+            bin_triangle(bins, thread % ARENAS, a, b, c, number, key_flips(geometry, draw))

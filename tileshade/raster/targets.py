@@ -1,41 +1,35 @@
-"""The frame's outputs: their formats, and what they hold where nothing is drawn."""
+"""What a frame can be drawn into: the formats, and how a colour becomes their bytes."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from tileshade import dsl
-from tileshade.dsl import float3, float4, min, select, uint
+from tileshade.dsl import asfloat, asuint, float3, float4, half4, max, min, saturate, select, uint, uint4
+from tileshade.images.sampled import TEXEL_FORMATS
 from tileshade.raster.scheduling import WORKGROUP, Thread
+
+# The outputs of a frame: the dtype, and the number of channels.
+FRAME_OUTPUTS = {
+    "color": ("u1", 4),
+    "hdr": ("f4", 4),
+    "depth": ("f4", 1),
+    "object_id": ("u4", 1),
+    "triangle_id": ("i4", 1),
+    "barycentric": ("f4", 3),
+}
+FORMATS = FRAME_OUTPUTS | {"gamma_color": FRAME_OUTPUTS["color"]} | TEXEL_FORMATS
+DATA = frozenset(FRAME_OUTPUTS) - {"color", "hdr"}  # what needs no shading
+PICTURES = ("color", "gamma_color")  # these are encodings of "hdr"
+BYTE_FORMATS = ("srgb8", "rgba8")
+INTEGER_FORMATS = tuple(name for name, (dtype, _) in TEXEL_FORMATS.items() if dtype in ("i4", "u4"))
+WORDS = {name: np.dtype(dtype).itemsize * channels // 4 for name, (dtype, channels) in FORMATS.items()}  # of a pixel
 
 
 @dataclass(frozen=True)
-class Format:
-    dtype: str
-    channels: tuple[int, ...] = ()
-    word: str = ""  # the dtype of its buffer, where that differs
-    empty: int = 0  # the bits of each word of the background
-
-
-FORMATS = {
-    "color": Format("u1", (4,), word="u4"),
-    "hdr": Format("f4", (4,)),
-    "depth": Format("f4"),
-    "object_id": Format("u4"),
-    "triangle_id": Format("i4", empty=0xFFFFFFFF),
-    "barycentric": Format("f4", (3,)),
-}
-SHADED = frozenset({"color", "hdr"})
-
-
-@dsl.struct
-class Targets:
-    """One band of each output, by rows."""
-
-    color: dsl.Buffer[uint]
-    hdr: dsl.Buffer[float4]
-    depth: dsl.Buffer[float]
-    object_id: dsl.Buffer[uint]
-    triangle_id: dsl.Buffer[int]
-    barycentric: dsl.Buffer[float]
+class Output:
+    format: str
+    target: int = 0  # which SV_TARGET it holds, unless it is data
 
 
 @dsl.function
@@ -47,15 +41,51 @@ def encode_srgb(light: float3) -> float3:
 
 
 @dsl.function
-def pack_color(color: float4, srgb: dsl.Static[bool]) -> uint:
-    """A colour with straight alpha as four bytes. NaN becomes 0."""
+def to_bytes(color: float4, format: dsl.Static[str]) -> dsl.int4:
+    """NaN becomes 0."""
     color = min(select(color > 0, color, 0.0), 1.0)
-    if srgb:
+    if format in ("color", "srgb8"):
         color.rgb = encode_srgb(color.rgb)
-    r, g, b, a = dsl.int4(color * 255 + 0.5)
-    return r | g << 8 | b << 16 | a << 24
+    return dsl.int4(color * 255 + 0.5)
+
+
+@dsl.function
+def as_kept(bits: uint4, format: dsl.Static[str]) -> uint4:
+    """The colour that a later fragment blends with. An 8-bit target has clamped and rounded it."""
+    if format not in BYTE_FORMATS:
+        return bits
+    color = float4(to_bytes(asfloat(bits), format)) * (1 / 255)
+    if format == "srgb8":
+        color.rgb = select(color.rgb <= 0.04045, color.rgb * (1 / 12.92), ((color.rgb + 0.055) * (1 / 1.055)) ** 2.4)
+    return asuint(color)
+
+
+@dsl.function
+def unblended(bits: uint4, format: dsl.Static[str]) -> uint4:
+    """In a frame, what is not blended is opaque."""
+    return uint4(bits.xyz, asuint(1.0)) if format == "hdr" or format in PICTURES else bits
+
+
+@dsl.function
+def straight(color: float4) -> float4:
+    """Undoes the premultiplication. Alpha first rises to cover any glow."""
+    alpha = saturate(max(color.r, color.g, color.b, color.a))
+    return float4(color.rgb * (1 / alpha) if alpha > 0 else float3(0), alpha)
+
+
+@dsl.function
+def store(pixels: dsl.Buffer[uint], address: int, bits: uint4, format: dsl.Static[str]) -> None:
+    """For a picture, the colour has straight alpha."""
+    if format in PICTURES or format in BYTE_FORMATS:
+        r, g, b, a = to_bytes(asfloat(bits), format)
+        pixels[address] = r | g << 8 | b << 16 | a << 24
+    elif format == "half4":
+        pixels.write_as(half4, 2 * address, half4(asfloat(bits)))
+    else:
+        for channel, word in enumerate([*bits][: WORDS[format]]):
+            pixels[WORDS[format] * address + channel] = word
 
 
 @dsl.kernel(workgroup=WORKGROUP)
-def clear_hdr(thread: Thread, hdr: dsl.Buffer[float4], color: float4) -> None:
-    hdr[thread] = color
+def clear_pixels(thread: Thread, pixels: dsl.Buffer[uint], bits: uint4, format: dsl.Static[str]) -> None:
+    store(pixels, thread, bits, format)

@@ -1,11 +1,12 @@
 """Stage 1: run the user's vertex function."""
 
 from tileshade import dsl
-from tileshade.dsl import asuint, dot, float4, precise
+from tileshade.dsl import asuint, dot, float2, float4, precise
 from tileshade.raster.program import Program
-from tileshade.raster.records import CLUSTER, Geometry, placed
+from tileshade.raster.records import CLUSTER, Geometry, placed, size_address
 from tileshade.raster.scheduling import WORKGROUP, Thread
-from tileshade.raster.view import VIEW, from_camera
+from tileshade.raster.view import BAND, VIEW, from_camera
+from tileshade.state import WIDEST_STROKE
 
 
 @dsl.function
@@ -19,6 +20,13 @@ def view_depth(clip: float4, position: float4) -> float:
     coarse = dot(view.depth_from_clip, clip)
     unmoved = -dot(view.world_to_view[2], from_camera(position.xyz))
     return unmoved if abs(unmoved - coarse) <= abs(view.depth_from_clip.z) * 2.5e-7 else coarse
+
+
+@dsl.function
+def in_viewport(clip: float4, viewport: float4) -> float4:
+    frame = float2(BAND.value.frame)
+    middle = ((2 * viewport.xy + viewport.zw) / frame - 1) * float2(1, -1)
+    return float4(clip.xy * (viewport.zw / frame) + middle * clip.w, clip.zw)
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -35,13 +43,17 @@ def shade_vertices(
     if start >= end:
         return
     draw = geometry.draws[geometry.vertex_owners[start // CLUSTER]]
-    properties = program.properties(geometry.materials, draw.material)
+    properties, state = program.properties(geometry.materials, draw.material), geometry.states[draw.state]
     with placed(geometry.transforms[draw.instance]):
         for number in range(start, start + run):
             index = number - draw.first_vertex
             source = draw.first_attribute + index * program.attribute_quads
             packed = [geometry.attributes[source + quad] for quad in range(program.attribute_quads)]
-            clip, varyings, position = program.run_vertex(packed, properties)
+            clip, varyings, position, size = program.run_vertex(packed, state.point_size, properties)
+            if program.has_viewport:
+                clip = in_viewport(clip, state.viewport)
+            if program.shape == "points":
+                geometry.vertices[size_address(draw, index)].x = asuint(min(size, WIDEST_STROKE) if size > 0 else 0.0)
             geometry.vertices[number] = asuint(precise(clip))  # so that a second pass finds the same depth
             for quad, words in enumerate(varyings):
                 geometry.vertices[draw.first_varying + index * program.varying_quads + quad] = words

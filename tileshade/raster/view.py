@@ -28,6 +28,8 @@ class Band:
     frame: int2  # the whole frame's size in pixels
     top: int
     rows: int
+    background: float4 = float4(0)  # premultiplied
+    reach: int = 0  # how far samples lie from the centres of their pixels, as snapped positions count
 
 
 VIEW: dsl.Global[View] = dsl.Global("view", View, default=View())
@@ -35,6 +37,7 @@ BAND: dsl.Global[Band] = dsl.Global("band", Band, default=Band(int2(1, 1), 0, 1)
 OBJECT_TO_WORLD: dsl.Global[float4x4] = dsl.Global("object_to_world", float4x4, default=_IDENTITY)
 # What rounding to float took from that transform's translation.
 OBJECT_POSITION_REST: dsl.Global[float3] = dsl.Global("object_position_rest", float3, default=float3(0))
+INSTANCE_ID: dsl.Global[int] = dsl.Global("instance_id", int, default=0)
 
 
 @dsl.function

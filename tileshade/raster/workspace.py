@@ -1,87 +1,107 @@
-"""The rasterizer's own buffers, and how they grow when a frame does not fit."""
+"""The rasterizer's own buffers."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from typing import Any
+from weakref import WeakValueDictionary
 
 from tileshade import dsl
-from tileshade.dsl.layout import divide_up, round_up
-from tileshade.errors import Error
+from tileshade.dsl import int2, int4, uint, uint4
+from tileshade.dsl.layout import divide_up
 from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, tile_count
-from tileshade.raster.chunks import Chunk, most_items
-from tileshade.raster.patches import Patches
-from tileshade.raster.records import ARENA_NEEDED, BLOCK, CLUSTER, LIST_TOO_LONG, PATCHES_NEEDED, PIXELS, Patch
-from tileshade.raster.scheduling import Span
+from tileshade.raster.capacity import Capacity, Ceiling
+from tileshade.raster.describe import Data
+from tileshade.raster.ordered.pieces import Entry, Layout, Lists
+from tileshade.raster.patches import FIRST_BATCH, Patches
+from tileshade.raster.plan import Run
+from tileshade.raster.records import BLOCK, PIXELS, STATUS_WORDS, Patch
+from tileshade.raster.scheduling import Span, most_items
+from tileshade.raster.settings import Settings
+from tileshade.raster.shading import MOST_DIRECT
 from tileshade.raster.surface import Surface
-from tileshade.raster.targets import FORMATS, Targets
+from tileshade.raster.targets import DATA, WORDS, Output
+from tileshade.raster.view import Band, View
 from tileshade.runtime import Device, DeviceBuffer, DeviceInfo
 
-_HEADROOM = 1.25  # so that a list that creeps up from frame to frame does not grow every time
+
+class Scratch:
+    """Buffers that hold nothing from one frame to the next, so all of a renderer's recordings share them."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.view = device.empty(1, dsl.dtype(View), on_host=True)
+        self.band = device.empty(1, dsl.dtype(Band), on_host=True)
+        self.latest_capacity = Capacity()
+        self._buffers: WeakValueDictionary[Hashable, DeviceBuffer] = WeakValueDictionary()
+
+    def buffer(self, key: Hashable, count: int, type: Any) -> DeviceBuffer:
+        """It may be longer than `count`."""
+        buffer = self._buffers.get(key)
+        if buffer is None or len(buffer) < count:
+            buffer = self._buffers[key] = self.device.empty(count, dsl.dtype(type))
+        return buffer
 
 
-@dataclass(frozen=True)
-class Capacity:
-    """A first guess, which counts from the device then correct."""
-
-    arena: int  # quads in each arena of the heap
-    patches: int
-    slices: int = 1  # how many pieces each chunk's triangles are binned in
-
-    def for_scene(self, info: DeviceInfo, pixels: int, triangles: int) -> Capacity:
-        """A guess for new geometry. It keeps the room that the last needed, since most changes are small."""
-        most = most_items(info)
-        arena, patches = min(4096 + 3 * triangles // ARENAS, most // ARENAS), min(64 + pixels // 8, most)
-        return Capacity(max(arena, self.arena), max(patches, self.patches))
-
-    def corrected(self, info: DeviceInfo, status: Sequence[int], triangles: int) -> Capacity:
-        """What to try next, after a frame that ended with `status`."""
-        most = most_items(info)
-        arena = max(self.arena, min(int(status[ARENA_NEEDED] * _HEADROOM), most // ARENAS))
-        patches = max(self.patches, min(int(status[PATCHES_NEEDED] * _HEADROOM), most))
-        pieces = max(divide_up(status[ARENA_NEEDED], arena), 4 if status[LIST_TOO_LONG] else 1)
-        capacity = replace(self, arena=arena, patches=patches, slices=min(self.slices * pieces, triangles // CLUSTER))
-        if capacity == self:
-            raise Error(f"the bindings of {info.name} are too small for this frame")
-        return capacity
+def _piece_layout(plan: Sequence[Run], settings: Settings) -> Layout:
+    has_shader_depth = any(run.traits and run.traits.has_shader_depth for run in plan)
+    return Layout(settings.samples, len(settings.canvas.targets), has_shader_depth)
 
 
-def band_rows(info: DeviceInfo, width: int, height: int) -> int:
-    """At 16 bytes a pixel, a band fits one binding, as do its patches if every pixel has its own."""
-    most = max(BLOCK, most_items(info) // round_up(width, BLOCK) // BLOCK * BLOCK)
-    bands = divide_up(height, most)
-    return min(height, round_up(divide_up(height, bands), BLOCK))
+def ceiling_of(info: DeviceInfo, plan: Sequence[Run], settings: Settings) -> Ceiling:
+    return Ceiling(
+        items=most_items(info),
+        pieces=most_items(info) // _piece_layout(plan, settings).size,
+        triangles=max((len(chunk.triangles) for run in plan for chunk in run.chunks), default=0),
+        blocks=divide_up(settings.size[0], BLOCK) * divide_up(settings.band_rows(info), BLOCK),
+    )
 
 
 class Workspace:
-    def __init__(
-        self,
-        device: Device,
-        width: int,
-        rows: int,
-        outputs: Collection[str],
-        chunks: Sequence[Chunk],
-        capacity: Capacity,
-    ) -> None:
-        def ints(count: int) -> DeviceBuffer:
-            return device.empty(count, "i4")
+    def __init__(self, scratch: Scratch, plan: Sequence[Run], settings: Settings, capacity: Capacity) -> None:
+        def buffer(name: Hashable, count: int, type: Any = int) -> DeviceBuffer:
+            return scratch.buffer((name, settings.size), count, type)
 
-        pixels = round_up(width, BLOCK) * round_up(rows, BLOCK)
-        spans = 1 + max((len(chunk.batches) for chunk in chunks), default=0)
-        keeps_depths = len(chunks) > 1 or capacity.slices > 1 or any(chunk.cutouts for chunk in chunks)
-        self.status = ints(3)
-        self.heads, self.counters = ints(tile_count(width, rows)), ints(CLIP_COUNTER + 1)
-        self.clipped = device.empty(1, dsl.dtype(Span))
-        self.bins = Bins(self.heads, ints(4 * ARENAS * capacity.arena), self.counters, self.status, capacity.arena)
-        self.to_clip = ints(max((len(chunk.triangles) for chunk in chunks), default=0))
-        self.surface = Surface(ints(pixels if keeps_depths else len(PIXELS)), ints(pixels))
-        self.patch_counts, self.spans = ints(spans), device.empty(spans, dsl.dtype(Span))
-        found, in_order = (device.empty(capacity.patches, dsl.dtype(Patch)) for _ in range(2))
-        self.patches = Patches(found, self.patch_counts, in_order, self.spans)
-        self.outputs = {
-            name: device.empty(
-                (rows if name in outputs else 0, width, *(() if form.word else form.channels)), form.word or form.dtype
-            )
-            for name, form in FORMATS.items()
-        }
-        self.targets = Targets(**self.outputs)
+        info, chunks = scratch.device.info, [chunk for run in plan for chunk in run.chunks]
+        self.capacity, self.ceiling = capacity, ceiling_of(info, plan, settings)
+        self.layout, self.rows = _piece_layout(plan, settings), settings.band_rows(info)
+        has_layers, blocks = any(run.traits for run in plan), self.ceiling.blocks
+        is_direct = settings.samples == 1 and not has_layers and len(settings.shaded) <= MOST_DIRECT
+        self.direct = settings.shaded if is_direct else ()  # the outputs that shading writes at once
+        self.status = buffer("status", STATUS_WORDS)
+
+        self.heads = buffer("heads", tile_count(settings.size[0], self.rows))
+        self.counters, self.clipped = buffer("counters", CLIP_COUNTER + 1), buffer("clipped", 1, Span)
+        heap = buffer("heap", ARENAS * capacity.arena, int4)
+        self.bins = Bins(self.heads, heap, self.counters, self.status, capacity.arena)
+        self.to_clip = buffer("to clip", self.ceiling.triangles)
+
+        samples = blocks * len(PIXELS) * settings.samples
+        has_one_pass = len(chunks) == capacity.slices == 1 and all(group.cutout < 0 for group in chunks[0].groups)
+        self.marks = buffer("marks", blocks * settings.samples)
+        self.surface = Surface(
+            self.marks,
+            buffer("depths", len(PIXELS) if has_one_pass and not has_layers else samples),
+            buffer("keys", samples),
+            buffer("stencils", samples * has_layers),
+            buffer("colors", 0 if is_direct else samples * self.layout.targets, uint4),
+        )
+
+        batches, pieces = max((len(chunk.batches) for chunk in chunks), default=0), capacity.pieces * has_layers
+        self.patch_counts, self.spans = buffer("counts", FIRST_BATCH + batches), buffer("spans", 1 + batches, Span)
+        found, in_order = (buffer(name, max(capacity.patches, pieces), Patch) for name in ("found", "sorted"))
+        self.patches = Patches(found, self.patch_counts, in_order, self.spans, capacity.patches)
+        self.piece_patches = Patches(found, self.patch_counts, in_order, self.spans, pieces)
+
+        self.list_counts, self.totals = buffer("list counts", blocks * has_layers), buffer("totals", 2)
+        self.list_spans = buffer("list spans", 2, Span)
+        ranges, active = buffer("ranges", blocks * has_layers, int2), buffer("active", blocks * has_layers, int4)
+        pool = buffer("pool", pieces * self.layout.size, uint4)
+        self.lists = Lists(pool, self.list_counts, ranges, active, self.totals, self.list_spans)
+        self.entries = buffer("entries", pieces, Entry), buffer("other entries", pieces, Entry)
+        self.progress = buffer("progress", samples if capacity.rounds > 1 else 0, int4)
+
+        pixels = settings.size[0] * self.rows
+        self.outputs = {output: buffer(output, pixels * WORDS[output.format], uint) for output in settings.outputs}
+        self.unused = buffer("unused", 0, uint)
+        self.data = Data(**{name: self.outputs.get(Output(name), self.unused) for name in DATA})

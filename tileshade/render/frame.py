@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tileshade.errors import Error, one_of
 from tileshade.images.files import IMAGE_SUFFIXES, as_path, encode_image, write_file
-from tileshade.raster.targets import FORMATS
+from tileshade.raster.targets import FRAME_OUTPUTS
 
 
 class MissingOutput(Error, AttributeError):
@@ -37,13 +37,13 @@ class Frame:
         vars(self).update(arrays)
 
     def __getattr__(self, name: str) -> Any:
-        if name in FORMATS:
+        if name in FRAME_OUTPUTS:
             raise MissingOutput(f"this frame has no {name}; ask for it with outputs=({name!r}, ...)")
         raise AttributeError(f"a frame has no attribute {name!r}")
 
     @property
     def outputs(self) -> dict[str, NDArray[Any]]:
-        return {name: array for name, array in vars(self).items() if name in FORMATS}
+        return {name: array for name, array in vars(self).items() if name in FRAME_OUTPUTS}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the colour as PNG or JPEG, or every output as `.npz`."""

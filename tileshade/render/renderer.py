@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, Self
 
+import numpy as np
+
+from tileshade.dsl.semantics import TARGETS
 from tileshade.errors import Error, one_of
-from tileshade.images.color import linear_rgba
-from tileshade.raster.rasterizer import Rasterizer
-from tileshade.raster.stages import Settings
-from tileshade.raster.targets import FORMATS
+from tileshade.raster.coverage import SAMPLE_OFFSETS
+from tileshade.raster.targets import FRAME_OUTPUTS, Output
 from tileshade.render.frame import Frame
-from tileshade.render.resident import ResidentScene
-from tileshade.render.uniforms import LightBuffers, view_record
+from tileshade.render.painter import KEPT_SCENES, Painter, Shot, Sinks
 from tileshade.runtime import Device, default_device
 from tileshade.runtime.adapters import refuse_fork
 from tileshade.runtime.commands import Half, half_mode
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
+from tileshade.scene.fullscreen import FULLSCREEN_CAMERA, fullscreen_scene
+from tileshade.scene.material import Material
+from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.scene import Scene
 
-
-@dataclass
-class _Resources:
-    rasterizer: Rasterizer
-    lights: LightBuffers
-    scene: ResidentScene | None = None
+Targets = RenderTexture | Sequence[RenderTexture]
 
 
 class Renderer:
-    """Draws frames of one size. It keeps the last scene on the device, so drawing that one again is quick."""
+    """Draws frames of one size. It keeps recent scenes on the device, so drawing one again is quick."""
 
     def __init__(
         self,
@@ -44,14 +42,13 @@ class Renderer:
         device: Device | str | int | None = None,
     ) -> None:
         self._size = checks.size(width, height)
-        if samples != 1:
-            raise Error(f"multisampling is not supported: samples must be 1, not {samples!r}")
+        self._samples = int(one_of("samples", samples, SAMPLE_OFFSETS))
         one_of("path", path, ("forward",))
         self._is_linear = one_of("color_space", color_space, ("linear", "gamma")) == "linear"
         self.device = device if isinstance(device, Device) else default_device(device)
-        self._half = half_mode(self.device.info, half)
         self._lock = threading.Lock()
-        self._resources: _Resources | None = _Resources(Rasterizer(self.device, *self._size), LightBuffers(self.device))
+        self._painter: Painter | None = Painter(self.device, self._is_linear, half_mode(self.device.info, half))
+        self._fullscreen_scene = lru_cache(KEPT_SCENES)(fullscreen_scene)
 
     @property
     def width(self) -> int:
@@ -61,6 +58,10 @@ class Renderer:
     def height(self) -> int:
         return self._size[1]
 
+    @property
+    def samples(self) -> int:
+        return self._samples
+
     def render(
         self,
         scene: Scene,
@@ -69,34 +70,71 @@ class Renderer:
         time: float = 0.0,
         path: Literal["forward"] | None = None,
     ) -> Frame:
-        is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
-        names = [one_of("an output", str(name), FORMATS) for name in (outputs if is_several else [outputs])]
-        if not names:
-            raise Error(f"ask for at least one output: {', '.join(FORMATS)}")
         one_of("path", path or "forward", ("forward",))
-        checks.instance(scene, Scene, "scene")
-        view = view_record(checks.instance(camera, Camera, "camera"), *self._size, time)
-        background = tuple(linear_rgba(scene.background, "background", self._is_linear))
-        if not 0 <= background[3] <= 1:
-            raise Error(f"a background's alpha runs from 0 to 1, not {background[3]:g}")
+        return self._frame(Shot(scene, camera, time, self._size, self._samples), outputs)
+
+    def render_into(
+        self, targets: Targets, scene: Scene, camera: Camera, depth: RenderTexture | None = None, time: float = 0.0
+    ) -> None:
+        """Draws into a render texture for each SV_TARGET, at their size. `depth` gets the `depth` output."""
+        sinks, size = _texture_sinks(targets, depth)
+        self._paint(Shot(scene, camera, time, size, self._samples), sinks)
+
+    def fullscreen(self, material: Material, outputs: Iterable[str] = ("color",), time: float = 0.0) -> Frame:
+        """Runs a material of a `Shader.fullscreen` at every pixel."""
+        return self._frame(self._fullscreen_shot(material, time, self._size), outputs)
+
+    def fullscreen_into(self, targets: Targets, material: Material, time: float = 0.0) -> None:
+        sinks, size = _texture_sinks(targets, None)
+        self._paint(self._fullscreen_shot(material, time, size), sinks)
+
+    def _fullscreen_shot(self, material: Material, time: float, size: tuple[int, int]) -> Shot:
+        scene = self._fullscreen_scene(checks.instance(material, Material, "what a full-screen pass draws"))
+        return Shot(scene, FULLSCREEN_CAMERA, time, size, 1)
+
+    def _frame(self, shot: Shot, outputs: Iterable[str]) -> Frame:
+        is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
+        names = [one_of("an output", str(name), FRAME_OUTPUTS) for name in (outputs if is_several else [outputs])]
+        if not names:
+            raise Error(f"ask for at least one output: {', '.join(FRAME_OUTPUTS)}")
+        arrays = {}
+        for name, (dtype, channels) in ((name, FRAME_OUTPUTS[name]) for name in names):
+            arrays[name] = np.empty((self.height, self.width, channels)[: 2 + (channels > 1)], dtype)
+        renamed = {} if self._is_linear else {"color": "gamma_color"}
+        self._paint(shot, {Output(renamed.get(name, name)): arrays[name] for name in sorted(arrays)})
+        return Frame(arrays)
+
+    def _paint(self, shot: Shot, sinks: Sinks) -> None:
+        checks.instance(shot.scene, Scene, "scene")
+        checks.instance(shot.camera, Camera, "camera")
         refuse_fork()
         with self._lock:
-            held = self._resources
-            if held is None:
+            if self._painter is None:
                 raise Error("this renderer is closed")
-            if held.scene is None or not held.scene.refresh(scene):
-                held.scene = ResidentScene(self.device, scene, self._is_linear)
-            lights = held.lights.update(scene, self._is_linear)
-            settings = Settings(frozenset(names), self._is_linear, self._half, lights)
-            arrays = held.rasterizer.draw(held.scene.chunks, view, background, settings)
-        return Frame({name: arrays[name] for name in names})
+            self._painter.paint(shot, sinks)
 
     def close(self) -> None:
-        """Frees this renderer's device memory. Frames that it gave stay valid."""
-        self._resources = None
+        """Frees this renderer's device memory. Frames and render textures that it drew stay valid."""
+        self._painter = None
+        self._fullscreen_scene.cache_clear()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _texture_sinks(targets: Targets, depth: RenderTexture | None) -> tuple[Sinks, tuple[int, int]]:
+    listed = targets if isinstance(targets, list | tuple) else [targets]
+    textures = [checks.instance(each, RenderTexture, "a target") for each in listed]
+    if len(textures) > len(TARGETS):
+        raise Error(f"a pass has at most {len(TARGETS)} targets, not {len(textures)}")
+    sinks = {Output(texture.format, number): texture for number, texture in enumerate(textures)}
+    if depth is not None:
+        one_of("the format of `depth`", checks.instance(depth, RenderTexture, "depth").format, ("float",))
+        sinks[Output("depth")] = depth
+    if len(set(sinks.values())) < len(sinks) or len({texture.size for texture in sinks.values()}) != 1:
+        raise Error(f"targets must be one or more different render textures of one size, not {list(sinks.values())}")
+    width, height = next(iter(sinks.values())).size
+    return sinks, (width, height)

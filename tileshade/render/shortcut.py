@@ -1,10 +1,11 @@
-"""`ts.render`: a picture in one call."""
+"""`ts.render` and `ts.fullscreen`: a picture in one call."""
 
 from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from tileshade.runtime import Device
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
 from tileshade.scene.lights import DirectionalLight
+from tileshade.scene.material import Material
 from tileshade.scene.scene import Scene
+from tileshade.scene.shader import Shader
 
 # Key, fill and rim: the way that each travels in view space, its colour and its intensity.
 _STUDIO = (
@@ -36,21 +39,40 @@ def in_studio(scene: Scene, camera: Camera) -> Scene:
     return lit
 
 
+def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
+    if not isinstance(size, tuple | list) or len(size) != 2:
+        raise Error(f"size must be (width, height), not {size!r}")
+    return checks.size(*size)
+
+
 def render(
     scene_or_path: Scene | str | os.PathLike[str],
     camera: Camera | None = None,
     size: tuple[int, int] = (1024, 1024),
     outputs: Iterable[str] = ("color",),
     device: Device | str | int | None = None,
+    samples: int = 4,
 ) -> Frame:
     """Draws a scene or a model file. It frames the model if there is no camera, and lights it if there is no light."""
-    if not isinstance(size, tuple | list) or len(size) != 2:
-        raise Error(f"size must be (width, height), not {size!r}")
-    width, height = checks.size(*size)
+    width, height = _checked_size(size)
     scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
     checks.instance(scene, Scene, "what is rendered, if it is not a path,")
     camera = Camera.framing(scene, width / height) if camera is None else checks.instance(camera, Camera, "camera")
     if not scene.lights and not typed_rgba(scene.ambient, "ambient")[:3].any():
         scene = in_studio(scene, camera)
-    with Renderer(width, height, device=device) as renderer:
+    with Renderer(width, height, samples, device=device) as renderer:
         return renderer.render(scene, camera, outputs)
+
+
+def fullscreen(
+    frag: Callable[..., Any],
+    /,
+    size: tuple[int, int] = (1024, 1024),
+    time: float = 0.0,
+    outputs: Iterable[str] = ("color",),
+    device: Device | str | int | None = None,
+    **values: Any,
+) -> Frame:
+    """Runs a fragment function at every pixel. `values` are its properties."""
+    with Renderer(*_checked_size(size), device=device) as renderer:
+        return renderer.fullscreen(Material(Shader.fullscreen(frag), **values), outputs, time)

@@ -45,7 +45,7 @@ class Material(Editable):
     def _declared(self) -> dict[str, Property]:
         return self._shader.properties.properties_ if self._shader.properties else {}
 
-    def _check_name(self, name: str) -> Property:
+    def declaration(self, name: str) -> Property:
         if name not in self._declared:
             hint = suggestion(str(name), self._declared) or f"; it has {', '.join(self._declared) or 'none'}"
             raise Error(f"shader {self._shader.name} has no property {name!r}{hint}")
@@ -53,12 +53,12 @@ class Material(Editable):
 
     def __getitem__(self, name: str) -> Any:
         """The value as it was given. To change it, assign to the material: this is a copy."""
-        self._check_name(name)
+        self.declaration(name)
         value = self._values[name]
         return checks.read_only(value) if isinstance(value, np.ndarray) else _detached(value)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        declared, cls = self._check_name(name), self._shader.properties
+        declared, cls = self.declaration(name), self._shader.properties
         assert cls
         if declared.kind == "texture":
             value = declared.default if value is None else value

@@ -1,20 +1,24 @@
-"""`ts.Mesh`: indexed triangles."""
+"""`ts.Mesh`: indexed triangles, lines or points."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.semantics import ATTRIBUTES, Semantic
 from tileshade.dsl.stages import Key
-from tileshade.errors import Error, one_of
+from tileshade.errors import Error, one_of, suggestion
 from tileshade.images.color import BRIGHTEST_TYPED
 from tileshade.scene import checks, shapes
 from tileshade.scene.edits import Editable
 from tileshade.scene.surfaces import vertex_normals, vertex_tangents
 
+Topology = Literal["triangles", "lines", "points"]
+_CORNERS: dict[Topology, int] = {"triangles": 3, "lines": 2, "points": 1}
 _WIDTHS = {"positions": (3,), "normals": (3,), "tangents": (4, 3), "uvs": (2,), "colors": (4, 3)}
 _NAMES: dict[Key, str] = {
     Semantic.POSITION: "positions",
@@ -37,53 +41,81 @@ class _Array:
         return checks.read_only(mesh._arrays[self._name]) if self._name in mesh._arrays else None
 
     def __set__(self, mesh: Mesh, values: ArrayLike | None) -> None:
-        mesh.update(**{self._name: values})
+        mesh.update(None, **{self._name: values})
 
 
 class Mesh(Editable):
     """The arrays are copied. Normals and tangents that are left out are generated if a shader reads them.
 
-    Colours of dtype uint8 or uint16 are scaled to run from 0 to 1.
+    Colours of dtype uint8 or uint16 are scaled to run from 0 to 1. `attributes` are further arrays, each
+    under the name of a vertex function's input or a semantic from TEXCOORD1 up. Without `indices`, vertices are
+    taken in order.
     """
 
-    __slots__ = ("_arrays", "_generated", "structure_version")
+    __slots__ = ("_arrays", "_custom", "_generated", "_is_indexed", "_topology", "structure_version")
     positions, indices, normals, tangents, uvs, colors = (_Array() for _ in range(6))
 
     def __init__(
         self,
         positions: ArrayLike,
-        indices: ArrayLike,
+        indices: ArrayLike | None = None,
         normals: ArrayLike | None = None,
         tangents: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
         colors: ArrayLike | None = None,
+        attributes: Mapping[Key, ArrayLike] | None = None,
+        topology: Topology = "triangles",
     ) -> None:
         super().__init__()
         self._arrays: dict[str, NDArray[Any]] = {}
+        self._custom: dict[Key, NDArray[Any]] = {}
+        self._topology, self._is_indexed = one_of("topology", topology, _CORNERS), False
         self.structure_version = 0  # it stays the same while only the values of vertices change
-        self.update(positions=positions, indices=indices, normals=normals, tangents=tangents, uvs=uvs, colors=colors)
+        self.update(
+            attributes, positions=positions, indices=indices, normals=normals, tangents=tangents, uvs=uvs, colors=colors
+        )
 
-    def update(self, **arrays: ArrayLike | None) -> None:
-        """Replaces several arrays at once, as a change in the number of vertices needs."""
-        new = {name: array for name, array in self._arrays.items() if name not in arrays}
+    def update(self, attributes: Mapping[Key, ArrayLike | None] | None = None, **arrays: ArrayLike | None) -> None:
+        """Replaces several arrays at once, as a change in the number of vertices needs. None removes one."""
+        new, corners = (
+            {name: array for name, array in self._arrays.items() if name not in arrays},
+            _CORNERS[self._topology],
+        )
         for name, values in arrays.items():
             one_of("a mesh's array", name, (*_WIDTHS, "indices"))
             if values is not None:
-                new[name] = _triangles(values) if name == "indices" else _attribute(name, values)
-        if "positions" not in new or "indices" not in new:
-            raise Error("a mesh needs positions and indices")
-        count, indices = len(new["positions"]), new["indices"]
-        for name in new.keys() - {"indices"}:
-            if len(new[name]) != count:
-                raise Error(f"the mesh has {count} positions but {len(new[name])} {name}")
+                new[name] = _indices(values, corners) if name == "indices" else _attribute(name, values)
+        custom = _with_custom(self._custom, {} if attributes is None else attributes)
+        if "positions" not in new:
+            raise Error("a mesh needs positions")
+        count = len(new["positions"])
+        is_indexed = arrays["indices"] is not None if "indices" in arrays else self._is_indexed
+        if not is_indexed and count % corners:
+            raise Error(f"without indices, {self._topology} need a multiple of {corners} positions, not {count}")
+        indices = new["indices"] if is_indexed else np.arange(count, dtype=np.uint32).reshape(-1, corners)
+        for key, array in (*new.items(), *custom.items()):
+            if key != "indices" and len(array) != count:
+                raise Error(f"the mesh has {count} positions but {len(array)} {key}")
         if indices.size and not 0 <= indices.min() <= indices.max() < count:
             row, column = np.argwhere((indices < 0) | (indices >= count))[0]
-            raise Error(f"triangle {row} has index {indices[row, column]}, but the mesh has only {count} vertices")
-        if "indices" in arrays or new.keys() != self._arrays.keys() or count != self.vertex_count:
+            name = self._topology.removesuffix("s")
+            raise Error(f"{name} {row} has index {indices[row, column]}, but the mesh has only {count} vertices")
+        has_other_arrays = new.keys() != self._arrays.keys() or custom.keys() != self._custom.keys()
+        if "indices" in arrays or has_other_arrays or count != self.vertex_count:
             self.structure_version += 1
         self._arrays = new | {"indices": indices.astype(np.uint32, copy=indices is not self._arrays.get("indices"))}
+        self._custom, self._is_indexed = custom, is_indexed
         self._generated: dict[str, NDArray[Any]] = {}
         self._edited()
+
+    @property
+    def topology(self) -> Topology:
+        return self._topology
+
+    @property
+    def attributes(self) -> Mapping[Key, NDArray[Any]]:
+        """The custom arrays, read-only, each with a row for each vertex. `update` replaces them."""
+        return MappingProxyType({key: checks.read_only(array) for key, array in self._custom.items()})
 
     @property
     def vertex_count(self) -> int:
@@ -91,14 +123,24 @@ class Mesh(Editable):
 
     @property
     def triangle_count(self) -> int:
-        return len(self._arrays["indices"])
+        return len(self._arrays["indices"]) if self._topology == "triangles" else 0
 
     def provides(self, key: Key) -> bool:
         name = _NAMES.get(key)
-        return name in self._arrays or name == "normals" or (name == "tangents" and "uvs" in self._arrays)
+        can_generate = name == "normals" or (name == "tangents" and "uvs" in self._arrays)
+        return key in self._custom or name in self._arrays or (can_generate and self._topology == "triangles")
 
     def attribute(self, key: Key) -> NDArray[Any]:
-        """The array that a vertex function reads for a semantic that the mesh `provides`."""
+        """The array that a vertex function reads for a name, or for a semantic that the mesh `provides`."""
+        if key is Semantic.SV_VERTEX_ID:
+            return np.arange(self.vertex_count)[:, None]
+        if key in self._custom:
+            return self.attributes[key]
+        if isinstance(key, str):
+            semantic = next((each for each, name in _NAMES.items() if name in (key, f"{key}s")), None)
+            hint = f"; for its {_NAMES[semantic]}, mark the input with {semantic}" if semantic else ""
+            hint = suggestion(key, map(str, self._custom)) or hint or f"; give it attributes={{{key!r}: array}}"
+            raise Error(f"a vertex function reads the custom attribute {key!r}, which {self!r} lacks{hint}")
         name = _NAMES[key]
         if name not in self._arrays and name not in self._generated:
             if name == "normals":
@@ -109,6 +151,16 @@ class Mesh(Editable):
                     np.float32
                 )
         return checks.read_only((self._arrays | self._generated)[name])
+
+    @classmethod
+    def points(cls, positions: ArrayLike, **arrays: Any) -> Mesh:
+        """A point cloud."""
+        return cls(positions, topology="points", **arrays)
+
+    @classmethod
+    def lines(cls, positions: ArrayLike, indices: ArrayLike | None = None, **arrays: Any) -> Mesh:
+        """Separate segments, each from a pair of `indices` or of consecutive vertices."""
+        return cls(positions, indices, topology="lines", **arrays)
 
     @classmethod
     def sphere(cls, radius: float = 1.0, segments: int = 64, rings: int = 32) -> Mesh:
@@ -131,14 +183,32 @@ class Mesh(Editable):
         return cls(**shapes.torus(*sizes, segments, sides))
 
     def __repr__(self) -> str:
-        return f"<Mesh: {self.vertex_count} vertices, {self.triangle_count} triangles>"
+        return f"<Mesh: {self.vertex_count} vertices, {len(self.indices)} {self._topology}>"
 
 
-def _triangles(values: ArrayLike) -> NDArray[Any]:
+def _indices(values: ArrayLike, corners: int) -> NDArray[Any]:
     array = checks.numbers(values, "indices")
     if array.dtype.kind not in "iu" and array.size:
         raise Error(f"indices must be integers, not {array.dtype}")
-    return checks.shaped(array.reshape(-1, 3) if array.ndim == 1 and array.size % 3 == 0 else array, "indices", None, 3)
+    is_flat = array.ndim == 1 and array.size % corners == 0
+    return checks.shaped(array.reshape(-1, corners) if is_flat else array, "indices", None, corners)
+
+
+def _with_custom(old: Mapping[Key, NDArray[Any]], changes: Mapping[Key, ArrayLike | None]) -> dict[Key, NDArray[Any]]:
+    if not isinstance(changes, Mapping):
+        raise Error(f"attributes must be a dict of arrays, not {type(changes).__name__}")
+    custom = {key: array for key, array in old.items() if key not in changes}
+    for key, values in changes.items():
+        if not isinstance(key, str) and (key in _NAMES or key not in ATTRIBUTES):
+            raise Error(f"a custom attribute has a name, or a semantic from dsl.TEXCOORD1 to TEXCOORD7, not {key}")
+        if values is not None:
+            array = checks.numbers(values, f"attribute '{key}'")
+            if array.shape[1:] not in ((), (1,), (2,), (3,), (4,)) or not array.ndim:
+                raise Error(f"attribute '{key}' must have shape (N,) or (N, 1 to 4), not {array.shape}")
+            if array.dtype.kind in "iu" and not -(2**31) <= array.min(initial=0) <= array.max(initial=0) < 2**32:
+                raise Error(f"attribute '{key}' has integers that do not fit in 32 bits")
+            custom[key] = np.array(array[:, None] if array.ndim == 1 else array)
+    return custom
 
 
 def _attribute(name: str, values: ArrayLike) -> NDArray[Any]:

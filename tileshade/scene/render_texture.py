@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error, one_of
-from tileshade.images.sampled import TEXEL_FORMATS, SampledImage, Wrap
+from tileshade.images.sampled import TEXEL_FORMATS, Filter, SampledImage, Wrap
 from tileshade.scene import checks
 from tileshade.scene.edits import Editable
 from tileshade.scene.texture import checked_sampler

@@ -14,6 +14,7 @@ from tileshade.scene import checks
 from tileshade.scene.lights import DirectionalLight
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
+from tileshade.scene.overrides import Overrides
 
 MOST_OBJECTS = 1 << 21  # their transforms fill the smallest binding that Vulkan allows
 _EXACT_BOUNDS_WORK = 1 << 24  # vertices times instances; past it, a group is bounded by its mesh's box
@@ -55,14 +56,35 @@ def _transforms(values: ArrayLike, what: str, *count: int | None) -> NDArray[Any
 
 
 class Instances:
-    """Copies of one mesh with one material. Assign to `mesh`, `material` or `transforms` to change them."""
+    """Copies of one mesh with one material. Assign to `mesh`, `material` or `transforms` to change them.
 
-    __slots__ = ("_material", "_mesh", "_poses", "rows")
+    `group["color"] = array` gives each copy its own value of a property, and None takes that away again.
+    """
 
-    def __init__(self, poses: Poses, mesh: Mesh, material: Material, transforms: NDArray[Any]) -> None:
+    __slots__ = ("_material", "_mesh", "_poses", "overrides", "rows")
+
+    def __init__(
+        self, poses: Poses, mesh: Mesh, material: Material, transforms: NDArray[Any], /, **arrays: ArrayLike
+    ) -> None:
         self._poses = poses
+        self.overrides: Overrides | None = None
         self.mesh, self.material = mesh, material
+        self.rows = range(len(transforms))
+        for name, values in arrays.items():
+            self[name] = values
         self.rows = poses.append(transforms)
+
+    def __getitem__(self, name: str) -> Any:
+        """A property's array, or the material's value where the copies share it."""
+        arrays = self.overrides.arrays if self.overrides else {}
+        return checks.read_only(arrays[name]) if name in arrays else self._material[name]
+
+    def __setitem__(self, name: str, values: ArrayLike | None) -> None:
+        overrides = self.overrides or Overrides(len(self.rows))
+        overrides.set(self._material, name, values)
+        if (kept := overrides if overrides.arrays else None) is not self.overrides:
+            self.overrides = kept
+            self._poses.structure_version += 1
 
     @property
     def mesh(self) -> Mesh:
@@ -79,7 +101,10 @@ class Instances:
 
     @material.setter
     def material(self, material: Material) -> None:
-        self._material = checks.instance(material, Material, "material")
+        checks.instance(material, Material, "material")
+        if self.overrides:
+            self.overrides.constants(material, decode=False)  # refuses a shader that lacks one of them
+        self._material = material
         self._poses.structure_version += 1
 
     @property
@@ -137,8 +162,11 @@ class Scene:
         self._nodes[node] = None
         return node
 
-    def add_instances(self, mesh: Mesh, material: Material, transforms: ArrayLike) -> Instances:
-        group = Instances(self.poses, mesh, material, _transforms(transforms, "transforms", None))
+    def add_instances(
+        self, mesh: Mesh, material: Material, transforms: ArrayLike, **properties: ArrayLike
+    ) -> Instances:
+        """Each of `properties` has a row for each transform, and replaces the material's value."""
+        group = Instances(self.poses, mesh, material, _transforms(transforms, "transforms", None), **properties)
         self._nodes[group] = None
         return group
 

@@ -3,42 +3,79 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
+from tileshade import dsl
+from tileshade.dsl import POSITION, SV_POSITION, TEXCOORD0, float2, float4
 from tileshade.dsl.functions import expect_role
 from tileshade.dsl.linking import check_fit
 from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.stages import Stage
 from tileshade.errors import Error, one_of
 from tileshade.scene import checks
+from tileshade.state import BLENDS, WIDEST_STROKE, Blend, Comparison, Cull, PassState, Stencil
 
-Cull = Literal["back", "front", "off"]
-DepthTest = Literal["lequal", "less"]
+_STATE = [field.name for field in fields(PassState)]
+_FARTHEST_EDGE = 1 << 16  # of a viewport or a scissor, in pixels
 
 
 @dataclass(frozen=True)
-class Pass:
-    """Depth tests are named by distance: "less" passes what is nearer."""
-
+class _Functions:
     vert: Callable[..., Any]
     frag: Callable[..., Any]
-    cull: Cull = "back"
-    depth_test: DepthTest = "lequal"
-    depth_write: bool = True
-    blend: None = None
+
+
+@dataclass(frozen=True)
+class Pass(PassState, _Functions):
+    """Two stage functions, and their state. Depth tests are named by distance: "less" passes what is nearer."""
 
     def __post_init__(self) -> None:
         one_of("cull", self.cull, get_args(Cull))
-        one_of("depth_test", self.depth_test, get_args(DepthTest))
-        if self.blend is not None or not self.depth_write:
-            raise Error("only opaque passes are supported: blend must be None and depth_write True")
+        one_of("depth_test", self.depth_test, get_args(Comparison))
+        one_of("order", self.order, ("submission", "depth"))
+        one_of("fill", self.fill, ("solid", "wireframe"))
+        for name in ("depth_write", "alpha_to_coverage"):
+            one_of(name, getattr(self, name), (True, False))
+        if not isinstance(self.blend, Blend):
+            one_of("blend, if it is not a ts.Blend,", self.blend, (None, *BLENDS))
+        if not isinstance(self.color_mask, str) or set(self.color_mask) - set("rgba"):
+            raise Error(f"color_mask is some of the letters of 'rgba', or '' for none, not {self.color_mask!r}")
+        for name in ("stencil", "back_stencil"):
+            checks.instance(getattr(self, name) or Stencil(), Stencil, name)
+        for name in ("line_width", "point_size"):
+            checks.number(getattr(self, name), name, above=0, below=WIDEST_STROKE)
+        offset = checks.shaped(self.depth_offset, "depth_offset", 2)
+        areas = {name: _rectangle(getattr(self, name), name) for name in ("viewport", "scissor")}
+        vars(self).update(areas, depth_offset=tuple(offset.tolist()))
         check_fit(*self.stages)
 
     @cached_property
     def stages(self) -> tuple[Stage, Stage]:
         return Stage(expect_role(self.vert, "vertex")), Stage(expect_role(self.frag, "fragment"))
+
+
+def _rectangle(values: Any, what: str) -> tuple[int, ...] | None:
+    if values is None:
+        return None
+    array = checks.shaped(values, f"{what}, as (x, y, width, height),", 4)
+    if array.dtype.kind not in "iu" or min(array[2:]) < 0 or max(abs(array)) > _FARTHEST_EDGE:
+        raise Error(f"{what} is (x, y, width, height) in whole pixels, up to {_FARTHEST_EDGE}, not {values!r}")
+    return tuple(array.tolist())
+
+
+@dsl.struct
+class ScreenCorner:
+    position: Annotated[float4, SV_POSITION]
+    uv: float2
+    texcoord: Annotated[float2, TEXCOORD0]
+
+
+@dsl.vertex
+def cover_screen(corner: Annotated[float2, POSITION]) -> ScreenCorner:
+    uv = corner * float2(0.5, -0.5) + 0.5
+    return ScreenCorner(float4(corner, 0.5, 1), uv, uv)
 
 
 class Shader:
@@ -48,11 +85,18 @@ class Shader:
         if not passes:
             raise Error("a shader needs at least one ts.Pass")
         self._passes = tuple(checks.instance(each, Pass, "each argument of a shader") for each in passes)
+        if (orders := [each.order == "depth" for each in passes]) != sorted(orders):
+            raise Error("passes with order='depth' are drawn after all others, so they must be a shader's last")
         classes = list(dict.fromkeys(stage.properties for each in passes for stage in each.stages if stage.properties))
         if len(classes) > 1:
             raise Error(f"a shader has one properties class, not {' and '.join(cls.__name__ for cls in classes)}")
         self.properties: type[Properties] | None = classes[0] if classes else None
         self.name = name or (classes[0] if classes else passes[0].frag).__name__
+
+    @classmethod
+    def fullscreen(cls, frag: Callable[..., Any], **state: Any) -> Shader:
+        """A fragment function that runs at every pixel. It may read `uv`, from (0, 0) at the top left to (1, 1)."""
+        return cls(Pass(cover_screen, frag)).with_state(**state)
 
     @property
     def passes(self) -> tuple[Pass, ...]:
@@ -61,7 +105,7 @@ class Shader:
     def with_state(self, **state: Any) -> Shader:
         """The same shader with some state changed in every pass: `standard.with_state(cull="off")`."""
         for name in state:
-            one_of("a pass's state", name, ("cull", "depth_test", "depth_write", "blend"))
+            one_of("a pass's state", name, _STATE)
         return Shader(*(replace(each, **state) for each in self.passes), name=self.name)
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tileshade.errors import Error
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, Any]
 _Surface = Callable[[NDArray[Any], NDArray[Any]], tuple[NDArray[Any], NDArray[Any]]]
 
 

@@ -64,3 +64,4 @@ def frag(v: Varyings, material: Diffuse, front: Annotated[bool, SV_IS_FRONT_FACE
 
 
 diffuse = Shader(Pass(vert, frag))
+diffuse_translucent = diffuse.with_state(blend="alpha", depth_write=False, order="depth")

@@ -109,3 +109,4 @@ def frag(v: Varyings, material: Standard, front: Annotated[bool, SV_IS_FRONT_FAC
 
 
 standard = Shader(Pass(vert, frag))
+standard_translucent = standard.with_state(blend="alpha", depth_write=False, order="depth")

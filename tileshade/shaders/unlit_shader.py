@@ -41,3 +41,4 @@ def frag(v: Varyings, material: Unlit) -> Annotated[float4, SV_TARGET]:
 
 
 unlit = Shader(Pass(vert, frag))
+unlit_translucent = unlit.with_state(blend="alpha", depth_write=False, order="depth")

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import tileshade as ts
 from tileshade.ir.half import HALF_MODES
-from tileshade.raster.targets import FORMATS
+from tileshade.raster.coverage import SAMPLE_OFFSETS
+from tileshade.raster.targets import FRAME_OUTPUTS
 from tileshade.render.frame import file_kind
 from tileshade.tools.compile import VIEWS, compile_file
 from tileshade.tools.doctor import doctor
@@ -57,6 +58,8 @@ def _parser() -> argparse.ArgumentParser:
         about = f"a .png or .jpg, or a .npz of every output (default: {name}, with .png)"
         command.add_argument("-o", "--output", type=Path, help=about)
         command.add_argument("--size", type=_size, default=size, metavar="WxH", help="default: %(default)s")
+        about = "anti-aliasing: samples for each pixel (default: %(default)s)"
+        command.add_argument("--samples", type=int, choices=SAMPLE_OFFSETS, default=4, help=about)
     for command, run in ((render, _render), (demo, _demo), (check, lambda options: doctor(options.device))):
         command.add_argument("--device", help='an index, "gpu", "cpu" or part of a name (default: the best)')
         command.set_defaults(run=run)
@@ -64,16 +67,16 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _draw(scene: ts.Scene, camera: ts.Camera | None, output: Path, options: argparse.Namespace) -> int:
-    outputs = FORMATS if file_kind(output) == ".npz" else ("color",)
-    ts.render(scene, camera, options.size, outputs, options.device).save(output)
+    outputs = FRAME_OUTPUTS if file_kind(output) == ".npz" else ("color",)
+    ts.render(scene, camera, options.size, outputs, options.device, options.samples).save(output)
     print(f"wrote {output}")
     return 0
 
 
 def _render(options: argparse.Namespace) -> int:
     scene = ts.load(options.model, options.root)
-    if not scene.triangle_count:
-        raise ts.Error(f"{options.model} has no triangles to draw")
+    if not any(len(node.mesh.indices) for node in scene.nodes):
+        raise ts.Error(f"{options.model} has no triangles, lines or points to draw")
     return _draw(scene, None, options.output or Path(f"{options.model.stem}.png"), options)
 
 

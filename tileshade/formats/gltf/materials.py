@@ -37,26 +37,27 @@ class Materials:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._materials: dict[int | None, tuple[Material, int]] = {}
+        self._materials: dict[tuple[int | None, bool], tuple[Material, int]] = {}
         self._textures: dict[tuple[int, int | None], Texture] = {}
 
-    def get(self, index: int | None) -> tuple[Material, int]:
+    def get(self, index: int | None, is_unlit: bool) -> tuple[Material, int]:
         """The material, and the set of UVs that its maps use. None is glTF's default material."""
-        if index not in self._materials:
-            self._materials[index] = self._read({} if index is None else self._document.item("materials", index))
-        return self._materials[index]
+        if (index, is_unlit) not in self._materials:
+            source = {} if index is None else self._document.item("materials", index)
+            self._materials[index, is_unlit] = self._read(source, is_unlit)
+        return self._materials[index, is_unlit]
 
-    def _read(self, material: Json) -> tuple[Material, int]:
+    def _read(self, material: Json, is_unlit: bool) -> tuple[Material, int]:
         pbr, extensions = material.get("pbrMetallicRoughness", {}), material.get("extensions", {})
-        if material.get("alphaMode") == "BLEND":
-            self._document.skipped["blending"] = None
+        blends = material.get("alphaMode") == "BLEND"
         values: dict[str, Any] = {"color": linear(pbr.get("baseColorFactor", (1, 1, 1, 1)))}
         values |= {"cutout": material.get("alphaMode") == "MASK", "cutoff": material.get("alphaCutoff", 0.5)}
         maps = dict(_maps(material))
-        if "KHR_materials_unlit" in extensions:
-            shader, maps = shaders.unlit, {name: info for name, info in maps.items() if name == "base_map"}
+        if is_unlit or "KHR_materials_unlit" in extensions:
+            shader = shaders.unlit_translucent if blends else shaders.unlit
+            maps = {name: info for name, info in maps.items() if name == "base_map"}
         else:
-            shader = shaders.standard
+            shader = shaders.standard_translucent if blends else shaders.standard
             strength = extensions.get("KHR_materials_emissive_strength", {}).get("emissiveStrength", 1)
             values |= {
                 "metallic": pbr.get("metallicFactor", 1),

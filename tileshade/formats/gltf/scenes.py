@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tileshade.errors import Error
 from tileshade.formats.gltf.document import Document, Json
 from tileshade.formats.gltf.materials import Materials
-from tileshade.formats.gltf.meshes import read_primitive
+from tileshade.formats.gltf.meshes import is_unlit, read_primitive
 from tileshade.images.files import read_file
 from tileshade.scene import checks
 from tileshade.scene.material import Material
@@ -64,7 +64,7 @@ def _read_scene(document: Document) -> Scene:
 def _primitives(document: Document, materials: Materials, index: int) -> Iterator[tuple[Mesh, Material]]:
     definition = document.item("meshes", index)
     for number, primitive in enumerate(definition["primitives"]):
-        material, uv_set = materials.get(primitive.get("material"))
+        material, uv_set = materials.get(primitive.get("material"), is_unlit(primitive))
         try:
             mesh = read_primitive(document, primitive, uv_set)
         except Error as error:

@@ -1,0 +1,40 @@
+"""What the rasterizer is asked to draw."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from tileshade import dsl
+from tileshade.dsl.stages import Key
+from tileshade.images.sampled import SampledImage
+from tileshade.raster.program import Program
+from tileshade.state import PassState
+
+
+class MeshData(Protocol):
+    @property
+    def indices(self) -> NDArray[Any]: ...
+    @property
+    def vertex_count(self) -> int: ...
+    def attribute(self, key: Key) -> NDArray[Any]: ...
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What draws must share to share dispatches."""
+
+    program: Program
+    textures: tuple[tuple[dsl.Global[Any], SampledImage], ...]
+
+
+@dataclass(frozen=True)
+class DrawCall:
+    mesh: MeshData
+    batch: Batch
+    state: PassState
+    instances: range  # rows of the transforms
+    material: int  # where the first instance's constants start, in quads
+    material_step: int  # from one instance's to the next: 0 where they share them

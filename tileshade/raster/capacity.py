@@ -1,0 +1,93 @@
+"""How much room the lists have and how finely the work is cut, and how both grow when a frame does not fit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tileshade.dsl.layout import divide_up
+from tileshade.errors import Error
+from tileshade.raster.bins import ARENAS
+from tileshade.raster.ordered.sorting import WAYS
+from tileshade.raster.records import (
+    ARENA_NEEDED,
+    CLUSTER,
+    LAYERS_BY_DEPTH,
+    LAYERS_IN_TURN,
+    LIST_TOO_LONG,
+    PATCHES_NEEDED,
+    PIECES_NEEDED,
+    UNFINISHED,
+)
+
+_HEADROOM = 1.25  # so that a list that creeps up from frame to frame does not grow every time
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """What a device and a scene allow."""
+
+    items: int
+    pieces: int
+    triangles: int  # in the largest chunk
+    blocks: int  # in a band
+
+    @property
+    def layers(self) -> int:
+        """Of one block. A strip has at least four blocks."""
+        return self.pieces // 4
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """A first guess, which counts from the device then correct."""
+
+    arena: int = 0  # quads in each arena of the heap
+    patches: int = 0
+    pieces: int = 0
+    slices: int = 1  # how many ranges each chunk's triangles are binned in
+    strips: int = 1  # how many interleaved sets of blocks take turns with the pool
+    sort_passes: int = 1
+    rounds: int = 1  # of merging
+
+    def longest_list(self, ceiling: Ceiling) -> int:
+        return min(int(WAYS**self.sort_passes), ceiling.layers)
+
+    def for_scene(self, ceiling: Ceiling) -> Capacity:
+        """A guess for new geometry. It keeps the room that the last needed, since most changes are small."""
+        return Capacity(
+            arena=min(max(self.arena, 4096 + 3 * ceiling.triangles // ARENAS), ceiling.items // ARENAS),
+            patches=min(max(self.patches, 64 + 2 * ceiling.blocks), ceiling.items),
+            pieces=min(max(self.pieces, 64 + ceiling.blocks), ceiling.pieces),
+        )
+
+    def corrected(self, status: Sequence[int], ceiling: Ceiling) -> Capacity:
+        """What to try next, after a frame that ended with `status`."""
+
+        def grown(room: int, word: int, most: int) -> int:
+            return max(room, min(int(status[word] * _HEADROOM), most))
+
+        if status[LAYERS_BY_DEPTH] > ceiling.layers:
+            raise Error(
+                f"{status[LAYERS_BY_DEPTH]:,} triangles with order='depth' cover one 4x4 block of pixels, "
+                f"and this device has room for {ceiling.layers:,}"
+            )
+        arena = grown(self.arena, ARENA_NEEDED, ceiling.items // ARENAS)
+        cuts = divide_up(status[ARENA_NEEDED], arena), divide_up(status[LAYERS_IN_TURN], ceiling.layers)
+        slices = self.slices * max(*cuts, 4 if status[LIST_TOO_LONG] else 1)
+        is_crowded = status[PIECES_NEEDED] > ceiling.pieces and slices == self.slices
+        strips = self.strips * (status[PIECES_NEEDED] * _HEADROOM / ceiling.pieces if is_crowded else 1)
+        longest = max(status[LAYERS_IN_TURN], status[LAYERS_BY_DEPTH], 1)
+        capacity = Capacity(
+            arena=arena,
+            patches=grown(self.patches, PATCHES_NEEDED, ceiling.items),
+            pieces=grown(self.pieces, PIECES_NEEDED, ceiling.pieces),
+            slices=max(1, min(slices, ceiling.triangles // CLUSTER)),
+            strips=min(math.ceil(strips), ceiling.blocks),
+            sort_passes=max(self.sort_passes, divide_up((longest - 1).bit_length(), WAYS.bit_length() - 1)),
+            rounds=self.rounds * (4 if status[UNFINISHED] else 1),
+        )
+        if capacity == self:
+            raise Error("the bindings of this device are too small for this frame")
+        return capacity

@@ -1,0 +1,82 @@
+"""The outputs that need no shading. They describe the triangle that last wrote each pixel's depth."""
+
+from tileshade import dsl
+from tileshade.dsl import asfloat, asuint, dot, firstbitlow, float2, float3, float4, int2, uint
+from tileshade.raster.fragments import fragment_at, pixel_address
+from tileshade.raster.interpolation import barycentrics
+from tileshade.raster.program import SHAPES, Shape
+from tileshade.raster.records import PIXELS, Geometry, draw_of, fetch_triangle, triangle_number
+from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.surface import Surface, block_grid, block_index, block_of, load_keys
+from tileshade.raster.view import VIEW
+
+
+@dsl.struct
+class Data:
+    """One band of each output, by rows."""
+
+    depth: dsl.Buffer[uint]
+    object_id: dsl.Buffer[uint]
+    triangle_id: dsl.Buffer[uint]
+    barycentric: dsl.Buffer[uint]
+
+
+@dsl.function
+def pixels_won(surface: Surface, block: int2, first: int, end: int) -> int:
+    """A bit for each pixel that a triangle with a number in this range holds."""
+    if any(block >= block_grid()):
+        return 0
+    numbers = [triangle_number(key) for key in load_keys(surface, block_index(block))]
+    return sum(int((first <= number) & (number < end)) << bit for bit, number in enumerate(numbers))
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def describe_pixels(
+    thread: Thread,
+    geometry: Geometry,
+    surface: Surface,
+    data: Data,
+    spread: Spread,
+    end: int,
+    shapes: dsl.Static[tuple[Shape, ...]],
+    outputs: dsl.Static[frozenset[str]],
+) -> None:
+    block = block_of(spread.job(thread))
+    mask = pixels_won(surface, block, geometry.first_triangle, end)
+    while mask != 0:
+        bit = firstbitlow(mask)
+        mask &= mask - 1
+        number = triangle_number(surface.keys[block_index(block) * len(PIXELS) + bit])
+        draw = draw_of(geometry, number)
+        fragment = fragment_at(block, bit, fetch_triangle(geometry, draw, number))
+        weights, corners, address = float3(0), fragment.triangle.corners, pixel_address(block, bit)
+        for shape in shapes:
+            if len(shapes) == 1 or draw.group % len(SHAPES) == SHAPES.index(shape):
+                weights = barycentrics(fragment.triangle, fragment.pixel, float2(0), shape, False)[0]
+        if "depth" in outputs:
+            depths = float3(*[geometry.view_depths[draw.first_vertex + corner] for corner in corners.xyz])
+            data.depth[address] = asuint(dot(depths, weights))
+        if "object_id" in outputs:
+            data.object_id[address] = draw.instance + 1
+        if "triangle_id" in outputs:
+            data.triangle_id[address] = corners.w
+        if "barycentric" in outputs:
+            for index, weight in enumerate(weights):
+                data.barycentric[3 * address + index] = asuint(weight)
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def describe_shader_depths(
+    thread: Thread, geometry: Geometry, surface: Surface, data: Data, spread: Spread, end: int
+) -> None:
+    """Where a shader returned SV_DEPTH, the distance comes from that."""
+    block, view = block_of(spread.job(thread)), VIEW.value
+    mask = pixels_won(surface, block, geometry.first_triangle, end)
+    while mask != 0:
+        bit = firstbitlow(mask)
+        mask &= mask - 1
+        at = block_index(block) * len(PIXELS) + bit
+        if geometry.states[draw_of(geometry, triangle_number(surface.keys[at])).state].depth.from_shader:
+            depth, row = asfloat(surface.depths[at]), view.view_to_clip[2]
+            w = 1.0 if view.eye.w == 0 else row.w / (depth + row.z)
+            data.depth[pixel_address(block, bit)] = asuint(dot(view.depth_from_clip, float4(0, 0, depth * w, w)))

@@ -1,0 +1,79 @@
+"""Pieces: the fragments of one triangle in one block. They wait in a pool, and each block lists its own."""
+
+from dataclasses import dataclass
+
+from tileshade import dsl
+from tileshade.dsl import asfloat, asint, float2, int2, int4, precise, saturate, uint4
+from tileshade.raster.records import PIXELS
+from tileshade.raster.scheduling import Span
+
+
+@dsl.struct
+class Plane:
+    slope: float2
+    nearest: int
+    offset: float  # added to every depth
+
+
+@dsl.struct
+class Entry:
+    """A place in a block's list. Lists are sorted by bound, and then by number."""
+
+    bound: int  # no fragment of the piece is farther. It is 0 in the order of submission.
+    number: int  # of its triangle
+    block: int  # its index
+    piece: int  # or until the lists are laid out, how many came before it in its block
+
+
+@dsl.struct
+class Cover:
+    """What a piece has for one sample of each pixel."""
+
+    first_depth: float
+    mask: int
+    state: int
+    is_back: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A piece in quads: its `Plane`, its `Entry`, a `Cover` for each sample, colours, and the shader's depths."""
+
+    samples: int
+    targets: int
+    has_shader_depth: bool
+
+    @property
+    def entry(self) -> int:
+        return 1
+
+    @property
+    def covers(self) -> int:
+        return 2
+
+    @property
+    def colors(self) -> int:
+        return self.covers + self.samples
+
+    @property
+    def depths(self) -> int:
+        return self.colors + len(PIXELS) * self.targets
+
+    @property
+    def size(self) -> int:
+        return self.depths + len(PIXELS) // 4 * self.has_shader_depth
+
+
+@dsl.struct
+class Lists:
+    pool: dsl.Buffer[uint4]
+    counts: dsl.Buffer[int]  # of each block's pieces
+    ranges: dsl.Buffer[int2]  # where each block's entries start, and how many it has
+    active: dsl.Buffer[int4]  # for the blocks that have any: the range again, and the block's index
+    totals: dsl.Buffer[int]  # of entries, and of active blocks
+    spans: dsl.Buffer[Span]  # over the entries, and over the samples of the active blocks
+
+
+@dsl.function
+def with_offset(depth: int, offset: float) -> int:
+    return asint(abs(saturate(precise(asfloat(depth) + offset))))

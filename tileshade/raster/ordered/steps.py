@@ -1,0 +1,65 @@
+"""How the kernels of the ordered path are dispatched."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tileshade.dsl.layout import divide_up
+from tileshade.raster.chunks import Chunk
+from tileshade.raster.ordered.gather import gather_pieces, shade_pieces
+from tileshade.raster.ordered.merge import merge_fragments
+from tileshade.raster.ordered.sorting import WAYS, count_lists, lay_out_lists, list_pieces, merge_runs
+from tileshade.raster.ordered.traits import Traits
+from tileshade.raster.records import LAYERS_BY_DEPTH, LAYERS_IN_TURN, PIECES_NEEDED
+from tileshade.raster.scheduling import WORKGROUP
+from tileshade.raster.steps import Steps
+
+
+@dataclass(frozen=True)
+class OrderedSteps:
+    steps: Steps
+    traits: Traits
+
+    def gather(self, chunk: Chunk, strip: int) -> None:
+        steps, space, traits = self.steps, self.steps.space, self.traits
+        strips = space.capacity.strips
+        spread, groups = steps.schedule.spread(4 * divide_up(steps.squares, strips))
+        buffers = chunk.geometry, space.bins, space.surface, space.piece_patches, space.lists
+        constants = space.layout, traits.by_depth, traits.has_offsets, traits.rejects_early
+        numbers = spread, strip, strips, steps.schedule.most_visits
+        steps.dispatch(gather_pieces, *buffers, *numbers, *constants, groups=groups)
+
+    def shade(self, chunk: Chunk) -> None:
+        steps, space = self.steps, self.steps.space
+        steps.sort_patches(chunk, space.piece_patches, PIECES_NEEDED)
+        args = shade_pieces, chunk.geometry, space.piece_patches, space.lists
+        for index, batch in enumerate(chunk.batches):
+            for pixels in steps.schedule.pixel_masks:
+                constants = batch.program, space.layout
+                steps.over_span(space.spans, 1 + index, *args, index, pixels, *constants, textures=batch.textures)
+
+    def sort(self) -> None:
+        steps, space = self.steps, self.steps.space
+        longest = (
+            space.capacity.longest_list(space.ceiling),
+            LAYERS_BY_DEPTH if self.traits.by_depth else LAYERS_IN_TURN,
+        )
+        steps.commands.fill(space.totals)
+        args = space.lists, space.surface, space.status, *longest, steps.settings.canvas
+        steps.dispatch(lay_out_lists, *args, groups=divide_up(space.ceiling.blocks, WORKGROUP))
+        steps.dispatch(count_lists, space.lists, space.status, steps.settings.samples, threads=1)
+        steps.over_span(
+            space.list_spans, 0, list_pieces, space.lists, space.entries[0], space.layout.size, space.layout.entry
+        )
+        for done in range(space.capacity.sort_passes):
+            source, merged = space.entries[done % 2], space.entries[1 - done % 2]
+            steps.over_span(space.list_spans, 0, merge_runs, space.lists, source, merged, WAYS**done)
+
+    def merge(self, chunk: Chunk) -> None:
+        """Any chunk will do, since all share one table of states."""
+        steps, space = self.steps, self.steps.space
+        entries, rounds = space.entries[space.capacity.sort_passes % 2], space.capacity.rounds
+        buffers = space.lists, entries, chunk.geometry.states, space.surface, space.progress, space.status
+        for round in range(rounds):
+            args = steps.schedule.most_visits, round, rounds, steps.settings.canvas, space.layout, self.traits
+            steps.over_span(space.list_spans, 1, merge_fragments, *buffers, *args)

@@ -1,0 +1,89 @@
+"""Decides which draws take which path, and in what order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import cast
+
+import numpy as np
+
+from tileshade import dsl
+from tileshade.dsl.layout import to_words
+from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.types import DslType
+from tileshade.raster.calls import DrawCall
+from tileshade.raster.chunks import Chunk, build_chunk
+from tileshade.raster.ordered.traits import Traits
+from tileshade.raster.parts import cut_to_fit
+from tileshade.raster.records import CLUSTER
+from tileshade.raster.scheduling import most_items
+from tileshade.raster.states import State, state_record
+from tileshade.runtime import Device, DeviceBuffer
+
+_MOST_OPAQUE_RUNS = 8  # besides a leading one. Each costs a sweep over the frame.
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive draws that take one path."""
+
+    chunks: Sequence[Chunk]
+    traits: Traits | None  # None on the opaque path
+
+
+def _is_plain(call: DrawCall, cutouts: bool) -> bool:
+    """Whether only the nearest fragment counts, so that the visibility buffer can find it."""
+    state, program = call.state, call.batch.program
+    is_nearest = state.depth_write and state.depth_test in ("less", "lequal") and not any(state.depth_offset)
+    is_masked = set(state.color_mask) != set("rgba") or state.viewport or state.scissor or state.alpha_to_coverage
+    is_tested = state.stencil or state.back_stencil or program.fragment.output(Semantic.SV_DEPTH)
+    return is_nearest and not (state.blend or is_masked or is_tested) and (cutouts or not program.link.discards)
+
+
+def _paths(calls: Sequence[DrawCall], cutouts: bool) -> list[tuple[bool, list[DrawCall]]]:
+    """Runs of calls, and whether each is ordered. The ordered path can draw anything."""
+    in_turn = (call for call in calls if call.state.order == "submission")
+    runs = [(is_plain, list(run)) for is_plain, run in groupby(in_turn, lambda call: _is_plain(call, cutouts))]
+    sizes = {
+        index: sum(len(call.mesh.indices) * len(call.instances) for call in run)
+        for index, (is_plain, run) in enumerate(runs)
+        if is_plain
+    }
+    opaque = {*sorted(sizes, key=lambda index: -sizes[index])[:_MOST_OPAQUE_RUNS], *(sizes.keys() & {0})}
+    joined = groupby(range(len(runs)), lambda index: index not in opaque)
+    paths = [(is_ordered, [call for index in indices for call in runs[index][1]]) for is_ordered, indices in joined]
+    return [*paths, (True, [call for call in calls if call.state.order == "depth"])]
+
+
+def build_plan(
+    device: Device, calls: Sequence[DrawCall], transforms: DeviceBuffer, materials: DeviceBuffer, cutouts: bool
+) -> list[Run]:
+    """Without `cutouts`, shaders that discard take the ordered path, where an invocation has less to do."""
+    paths, budget = _paths(calls, cutouts), most_items(device.info)
+    cuts = [list(cut_to_fit(path, budget)) for _, path in paths]
+    fragments = {call.state: call.batch.program.fragment for call in calls}
+    records = {state: state_record(state, fragment) for state, fragment in fragments.items()}
+    words = np.array([to_words(record, cast("DslType", State)) for record in records.values()], np.uint32)
+    # Chunks are drawn one after another, so they share the room for the vertex stage's results.
+    counts = [
+        np.sum([(part.vertices * len(rows), part.result_quads * len(rows)) for _, part, rows in copies], 0).tolist()
+        for copies in chain(*cuts)
+    ]
+    shared = {
+        "transforms": transforms,
+        "materials": materials,
+        "states": device.buffer(words.reshape(-1).view(dsl.dtype(State))),
+        "vertices": device.empty((max(map(sum, counts), default=0), 4), "u4"),
+        "view_depths": device.empty(max((vertices for vertices, _ in counts), default=0), "f4"),
+    }
+    plan, first, numbers = [], CLUSTER, {state: number for number, state in enumerate(records)}
+    for (is_ordered, path), cut in zip(paths, cuts, strict=True):
+        chunks = []
+        for copies in cut:
+            chunks.append(build_chunk(device, copies, first, is_ordered, numbers, shared))
+            first = chunks[-1].triangles.stop
+        if chunks:
+            plan.append(Run(chunks, Traits.of({c.state: records[c.state] for c in path}) if is_ordered else None))
+    return plan

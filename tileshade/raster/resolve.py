@@ -1,0 +1,45 @@
+"""The last stage: from samples to pixels. Outputs start as the background, so untouched blocks are skipped."""
+
+from tileshade import dsl
+from tileshade.dsl import asfloat, asuint, float4, int2, uint
+from tileshade.raster.records import BLOCK, NO_KEY, PIXELS
+from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.surface import OPEN, UNTOUCHED, Canvas, Surface, background, block_grid, block_index, block_of
+from tileshade.raster.targets import INTEGER_FORMATS, PICTURES, Output, store, straight
+from tileshade.raster.view import BAND
+
+
+@dsl.function
+def mean(colors: list[float4]) -> float4:
+    """By pairs, so that equal samples give their own value exactly."""
+    for count in (8, 4, 2):
+        if len(colors) == count:
+            colors = [a * 0.5 + b * 0.5 for a, b in zip(colors[::2], colors[1::2], strict=True)]
+    return colors[0]
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def resolve_pixels(
+    thread: Thread,
+    surface: Surface,
+    pixels: dsl.Buffer[uint],
+    spread: Spread,
+    canvas: dsl.Static[Canvas],
+    output: dsl.Static[Output],
+) -> None:
+    block, band = block_of(spread.job(thread)), BAND.value
+    first = block_index(block) * canvas.samples
+    mark = surface.marks[first] if all(block < block_grid()) else UNTOUCHED
+    empty = background(output.target, canvas.targets[output.target])
+    for bit in range(len(PIXELS) if mark != UNTOUCHED else 0):
+        samples = [
+            surface.colors[at * len(canvas.targets) + output.target]
+            if (mark == OPEN) | (surface.keys[at] != NO_KEY)
+            else empty
+            for at in [(first + sample) * len(PIXELS) + bit for sample in range(canvas.samples)]
+        ]
+        bits = samples[0] if output.format in INTEGER_FORMATS else asuint(mean([asfloat(each) for each in samples]))
+        pixel = block * BLOCK + int2(bit % BLOCK, bit // BLOCK)
+        if all(pixel < int2(band.frame.x, band.rows)) and any(bits != empty):
+            encoded = asuint(straight(asfloat(bits))) if output.format in PICTURES else bits
+            store(pixels, pixel.y * band.frame.x + pixel.x, encoded, output.format)

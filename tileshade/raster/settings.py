@@ -1,0 +1,45 @@
+"""What recorded commands depend on, besides the geometry."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from tileshade import dsl
+from tileshade.dsl.layout import divide_up, round_up
+from tileshade.raster.records import BLOCK
+from tileshade.raster.scheduling import most_items
+from tileshade.raster.surface import Canvas
+from tileshade.raster.targets import DATA, PICTURES, Output
+from tileshade.runtime import DeviceInfo
+from tileshade.runtime.commands import Half
+
+
+@dataclass(frozen=True)
+class Settings:
+    size: tuple[int, int]
+    samples: int
+    outputs: tuple[Output, ...]
+    downloads: bool  # the host reads the outputs
+    half: Half
+    globals: tuple[tuple[dsl.Global[Any], Any], ...]
+
+    @property
+    def shaded(self) -> tuple[Output, ...]:
+        return tuple(output for output in self.outputs if output.format not in DATA)
+
+    @property
+    def described(self) -> frozenset[str]:
+        return DATA & {output.format for output in self.outputs}
+
+    @property
+    def canvas(self) -> Canvas:
+        formats = {output.target: "hdr" if output.format in PICTURES else output.format for output in self.shaded}
+        return Canvas(self.samples, tuple(formats[target] for target in sorted(formats)))
+
+    def band_rows(self, info: DeviceInfo) -> int:
+        """At 16 bytes for each sample of each target, a band fits one binding. So does a patch for each sample."""
+        width, height = self.size
+        row = round_up(width, BLOCK) * self.samples * max(1, len(self.canvas.targets))
+        bands = divide_up(height, max(BLOCK, most_items(info) // row // BLOCK * BLOCK))
+        return min(height, round_up(divide_up(height, bands), BLOCK))

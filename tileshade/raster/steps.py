@@ -1,0 +1,134 @@
+"""How the kernels that both paths share, and those of the opaque path, are dispatched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tileshade import dsl
+from tileshade.dsl import asuint, float4, uint4
+from tileshade.dsl.layout import divide_up
+from tileshade.raster.chunks import Chunk
+from tileshade.raster.describe import describe_pixels, describe_shader_depths
+from tileshade.raster.patches import Patches, find_patches, lay_out_patches, sort_patches
+from tileshade.raster.records import BLOCK, PIXELS
+from tileshade.raster.resolve import resolve_pixels
+from tileshade.raster.scheduling import WORKGROUP, Schedule, Span, Spread
+from tileshade.raster.settings import Settings
+from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
+from tileshade.raster.shading import shade_patches
+from tileshade.raster.strokes import set_up_strokes
+from tileshade.raster.targets import DATA, INTEGER_FORMATS, PICTURES, WORDS, clear_pixels, store
+from tileshade.raster.vertex import shade_vertices
+from tileshade.raster.visibility import resolve_visibility
+from tileshade.raster.workspace import Workspace
+from tileshade.runtime import Commands, DeviceBuffer
+
+
+class Steps:
+    """A step whose results are still in place is not recorded again."""
+
+    def __init__(self, commands: Commands, space: Workspace, settings: Settings, schedule: Schedule) -> None:
+        self.commands, self.space, self.settings, self.schedule = commands, space, settings, schedule
+        self.squares = divide_up(settings.size[0], 2 * BLOCK) * divide_up(space.rows, 2 * BLOCK)
+        self._shaded: Chunk | None = None
+        self._binned: object = None
+
+    def dispatch(self, *args: Any, textures: Any = (), **size: Any) -> None:
+        self.commands.dispatch(
+            *args, half=self.settings.half, globals=dict([*self.settings.globals, *textures]), **size
+        )
+
+    def over_span(self, spans: DeviceBuffer, index: int, *args: Any, textures: Any = ()) -> None:
+        self.dispatch(*args, textures=textures, indirect=(spans, index * dsl.dtype(Span).itemsize))
+
+    def _over_blocks(self, jobs_each: int = 1) -> tuple[Spread, int]:
+        return self.schedule.spread(4 * self.squares * jobs_each)
+
+    def clear(self, background: Sequence[float]) -> None:
+        """`background` is linear, with straight alpha."""
+        color = float4(*background)
+        for output, buffer in self.space.outputs.items():
+            format, words = output.format, np.zeros(WORDS[output.format], np.uint32)
+            bits = asuint(color if format in PICTURES else float4(color.rgb * color.a, color.a))
+            if output.target or format in DATA or format in INTEGER_FORMATS:
+                bits = uint4(0xFFFFFFFF if format == "triangle_id" else 0)
+            store(words, 0, bits, format)  # type: ignore[arg-type]
+            if len(set(words)) == 1:
+                self.commands.fill(buffer, int(words[0]))
+            else:
+                self.dispatch(clear_pixels, buffer, bits, format, threads=self.settings.size[0] * self.space.rows)
+
+    def shade_vertices(self, chunk: Chunk) -> None:
+        run, with_depth = self.schedule.run, "depth" in self.settings.described
+        for batch, numbers in chunk.batches.items() if chunk is not self._shaded else ():
+            args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth
+            self.dispatch(
+                shade_vertices, *args, groups=divide_up(len(numbers), run * WORKGROUP), textures=batch.textures
+            )
+        self._shaded = chunk
+
+    def bin(self, chunk: Chunk, triangles: range, cutout: int = -1) -> None:
+        if self._binned == (chunk, triangles, cutout):
+            return
+        self._binned, space, run = (chunk, triangles, cutout), self.space, self.schedule.run
+        self.commands.fill(space.heads)
+        self.commands.fill(space.counters)
+        for group in (group for group in chunk.groups if group.cutout == cutout):
+            if group.shape == "triangles":
+                spread, groups = self.schedule.spread(len(triangles) // run)
+                args = chunk.geometry, space.bins, space.to_clip
+                self.dispatch(set_up_triangles, *args, spread, triangles.start, group.number, run, groups=groups)
+                self.dispatch(count_clipped, space.bins, space.clipped, threads=1)
+                self.over_span(space.clipped, 0, clip_triangles, *args)
+            else:
+                which = triangles.start, triangles.stop, group.number, group.shape
+                groups = divide_up(len(triangles), WORKGROUP)
+                self.dispatch(set_up_strokes, chunk.geometry, space.bins, *which, groups=groups)
+
+    def resolve_visibility(
+        self, chunk: Chunk, cutout: int, resumes: bool, keep_depths: bool, make_patches: bool
+    ) -> None:
+        space, batch = self.space, list(chunk.batches)[cutout] if cutout >= 0 else None
+        spread, groups = self._over_blocks(self.settings.samples)
+        most_visits = self.schedule.most_visits // (len(PIXELS) if batch else 1)
+        args = chunk.geometry, space.bins, space.surface, space.patches, spread, most_visits
+        constants = self.settings.samples, resumes, keep_depths, make_patches, batch and batch.program
+        self.dispatch(resolve_visibility, *args, *constants, groups=groups, textures=batch.textures if batch else ())
+
+    def find_patches(self, chunk: Chunk) -> None:
+        space, (spread, groups) = self.space, self._over_blocks()
+        self.dispatch(
+            find_patches, chunk.geometry, space.surface, space.patches, spread, self.settings.samples, groups=groups
+        )
+
+    def sort_patches(self, chunk: Chunk, patches: Patches, report: int) -> None:
+        self.dispatch(lay_out_patches, patches, self.space.status, report, len(chunk.batches), threads=1)
+        self.over_span(self.space.spans, 0, sort_patches, chunk.geometry, patches)
+
+    def shade_patches(self, chunk: Chunk) -> None:
+        space = self.space
+        direct = [*(space.outputs[output] for output in space.direct), space.unused, space.unused][:2]
+        args = shade_patches, chunk.geometry, space.surface, space.patches, *direct
+        for index, batch in enumerate(chunk.batches):
+            for pixels in self.schedule.pixel_masks:
+                constants = batch.program, self.settings.canvas, space.direct
+                self.over_span(space.spans, 1 + index, *args, index, pixels, *constants, textures=batch.textures)
+
+    def describe(self, chunk: Chunk, has_shader_depth: bool = False) -> None:
+        outputs, (spread, groups) = self.settings.described, self._over_blocks()
+        args = chunk.geometry, self.space.surface, self.space.data, spread, chunk.triangles.stop
+        if outputs:
+            self.shade_vertices(chunk)
+            shapes = tuple(sorted({group.shape for group in chunk.groups}))
+            self.dispatch(describe_pixels, *args, shapes, outputs, groups=groups)
+        if has_shader_depth and "depth" in outputs:
+            self.dispatch(describe_shader_depths, *args, groups=groups)
+
+    def resolve(self) -> None:
+        space, (spread, groups) = self.space, self._over_blocks()
+        for output in () if space.direct else self.settings.shaded:
+            args = space.surface, space.outputs[output], spread, self.settings.canvas, output
+            self.dispatch(resolve_pixels, *args, groups=groups)

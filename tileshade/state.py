@@ -1,0 +1,110 @@
+"""The state that a pass is drawn with. Names are listed in the order of Vulkan's enumerations."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Literal, get_args
+
+from tileshade.errors import Error, one_of
+from tileshade.images.color import typed_rgba
+
+Cull = Literal["back", "front", "off"]
+Comparison = Literal["never", "less", "equal", "lequal", "greater", "notequal", "gequal", "always"]
+Factor = Literal[
+    "zero", "one", "src_color", "one_minus_src_color", "dst_color", "one_minus_dst_color", "src_alpha",
+    "one_minus_src_alpha", "dst_alpha", "one_minus_dst_alpha", "constant_color", "one_minus_constant_color",
+    "constant_alpha", "one_minus_constant_alpha", "src_alpha_saturate",
+]  # fmt: skip
+Operation = Literal["add", "subtract", "reverse_subtract", "min", "max"]
+StencilAction = Literal[
+    "keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap"
+]
+Rectangle = tuple[int, int, int, int]  # x, y, width and height, in pixels from the top left
+WIDEST_STROKE = 4096  # of a line or a point, in pixels
+
+
+@dataclass(frozen=True)
+class Blend:
+    """`operation(fragment * source, stored * destination)`. Alpha follows the colour unless it has its own."""
+
+    source: Factor = "one"
+    destination: Factor = "zero"
+    operation: Operation = "add"
+    source_alpha: Factor | None = None
+    destination_alpha: Factor | None = None
+    alpha_operation: Operation | None = None
+    constant: tuple[float, ...] = (0, 0, 0, 0)  # linear
+
+    def __post_init__(self) -> None:
+        for source, destination, operation in self.equations:
+            for factor in (source, destination):
+                one_of("a blend factor", factor, get_args(Factor))
+            one_of("a blend operation", operation, get_args(Operation))
+        object.__setattr__(self, "constant", tuple(typed_rgba(self.constant, "a blend's constant").tolist()))
+
+    @property
+    def equations(self) -> list[tuple[Factor, Factor, Operation]]:
+        """For colour, and for alpha."""
+        source, destination, operation = color = self.source, self.destination, self.operation
+        alpha = self.source_alpha or source, self.destination_alpha or destination, self.alpha_operation or operation
+        return [color, alpha]
+
+
+BLENDS = {
+    "alpha": Blend("src_alpha", "one_minus_src_alpha", source_alpha="one"),
+    "premultiplied": Blend("one", "one_minus_src_alpha"),
+    "additive": Blend("one", "one", source_alpha="zero"),
+    "multiply": Blend("dst_color", "zero", source_alpha="zero", destination_alpha="one"),
+}
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """A fragment passes if `reference` compares so with the stored value. Then one of three actions follows."""
+
+    reference: int = 0
+    compare: Comparison = "always"
+    passed: StencilAction = "keep"
+    failed: StencilAction = "keep"
+    depth_failed: StencilAction = "keep"
+    read_mask: int = 255
+    write_mask: int = 255
+
+    def __post_init__(self) -> None:
+        one_of("a stencil's compare", self.compare, get_args(Comparison))
+        for action in (self.passed, self.failed, self.depth_failed):
+            one_of("a stencil action", action, get_args(StencilAction))
+        for name in ("reference", "read_mask", "write_mask"):
+            if not isinstance(value := getattr(self, name), Integral) or not 0 <= int(value) <= 255:
+                raise Error(f"a stencil's {name} is a whole number from 0 to 255, not {value!r}")
+
+
+@dataclass(frozen=True)
+class PassState:
+    cull: Cull = "back"
+    depth_test: Comparison = "lequal"
+    depth_write: bool = True
+    blend: Blend | Literal["alpha", "premultiplied", "additive", "multiply"] | None = None
+    _: KW_ONLY
+    order: Literal["submission", "depth"] = "submission"
+    depth_offset: tuple[float, float] = (0, 0)  # per unit of slope, and in the smallest steps of depth
+    color_mask: str = "rgba"
+    stencil: Stencil | None = None
+    back_stencil: Stencil | None = None  # where back faces differ
+    viewport: Rectangle | None = None
+    scissor: Rectangle | None = None
+    alpha_to_coverage: bool = False
+    fill: Literal["solid", "wireframe"] = "solid"
+    line_width: float = 1
+    point_size: float = 1
+
+    @property
+    def blending(self) -> Blend | None:
+        return BLENDS[self.blend] if isinstance(self.blend, str) else self.blend
+
+    @property
+    def stencils(self) -> tuple[Stencil, Stencil]:
+        """For front faces, and for back faces."""
+        front = self.stencil or Stencil()
+        return front, self.back_stencil or front
