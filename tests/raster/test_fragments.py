@@ -181,6 +181,24 @@ def test_a_discarded_fragment_shows_what_is_behind_it(device, binding_bytes):
     np.testing.assert_array_equal(frame.color[..., 0], 255 * (masks[0] | masks[1]))
 
 
+def test_a_discard_picks_its_mip_level_from_its_own_triangle():
+    """Overlapping cutouts share an invocation, where one's result decides which is tried next."""
+    random, texels = np.random.default_rng(9), np.zeros((32, 32, 4), np.float32)
+    texels[8:24, 8:24] = 1  # its coarse levels are below the cutoff
+    corners = random.uniform(-1, 1, (60, 1, 3)) + random.normal(size=(60, 3, 3)) * (1, 1, 0.1)
+    mesh = soup(corners, uvs=np.tile([(0, 0), (1, 0), (0.5, 1)], (60, 1)))
+    values = {"base_map": ts.Texture(texels), "cutout": True}
+    shader = ts.shaders.unlit.with_state(cull="off")
+    together = draw(scene_of(mesh, shader, **values), (256, 256), "depth").depth
+    alone = [
+        draw(scene_of(ts.Mesh(mesh.positions, row, uvs=mesh.uvs), shader, **values), (256, 256), "depth").depth
+        for row in mesh.indices
+    ]
+    nearest = np.ma.masked_equal(alone, 0).min(0).filled(0)
+    assert np.mean(nearest > 0) > 0.3
+    np.testing.assert_allclose(together, nearest, atol=1e-3)
+
+
 def test_discard_ends_a_loop_and_raises_in_python():
     @dsl.fragment
     def frag(position: Annotated[float4, SV_POSITION]) -> Annotated[float4, SV_TARGET]:

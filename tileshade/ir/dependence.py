@@ -45,13 +45,13 @@ class Dependence:
         """The roots and everything that they need, going no further than `within`."""
         return _reach(roots, self.needs, within)
 
-    def affected(self, roots: Iterable[Op]) -> set[Op]:
-        """The roots and everything that needs them."""
+    def affected(self, roots: Iterable[Op], within: Callable[[Op], bool] = lambda op: True) -> set[Op]:
+        """The roots and everything that needs them, going no further than `within`."""
         users = defaultdict(list)
         for op in self.parent:
             for needed in self.needs(op):
                 users[needed].append(op)
-        return _reach(roots, users.__getitem__, lambda op: True)
+        return _reach(roots, users.__getitem__, within)
 
     def divergent(self) -> set[Op]:
         """What may give another result, or not run, in another invocation of the same workgroup."""

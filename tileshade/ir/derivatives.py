@@ -12,6 +12,7 @@ into them. Those that end before it are copied whole, and the partner takes its 
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import dropwhile
 
 from tileshade.errors import ShaderError
 from tileshade.ir.builder import Builder, rewrite
@@ -62,7 +63,9 @@ def _add_partner(module: Module, derivative: Op) -> None:
     bit = _LANE_BIT[derivative.name]
     dependence = Dependence(module.body)
     shared = _shared_control(dependence, derivative)
-    varying = dependence.affected(op for op in dependence.parent if op.name == "quad_pixel")
+    # A loop around the mark may carry one fragment's result to the next, but the partner shares all that precedes it.
+    following = set(dropwhile(lambda op: op.name != "quad_pixel", dependence.parent))
+    varying = dependence.affected((op for op in following if op.name == "quad_pixel"), following.__contains__)
 
     def needs_copy(op: Op) -> bool:
         woven = dependence.parent[op] is None or dependence.parent[op] in shared
