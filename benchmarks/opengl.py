@@ -85,7 +85,7 @@ class OpenGlRenderer:
     def render(self, camera: ts.Camera) -> NDArray[np.uint8]:
         gl = context()
         gl.enable_only(gl.DEPTH_TEST | (gl.CULL_FACE if self._cull else 0) | (gl.BLEND if self._blend else 0))
-        gl.blend_func = gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ONE, gl.ONE_MINUS_SRC_ALPHA
+        gl.blend_func = cast("Any", (gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ONE, gl.ONE_MINUS_SRC_ALPHA))
         gl.enable_direct(_FRAMEBUFFER_SRGB)
         gl.depth_func, gl.front_face = "<=", "cw"
         self._target.depth_mask = True

@@ -5,6 +5,7 @@ from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.derivatives import lower_derivatives
 from tileshade.ir.effects import check_effects
 from tileshade.ir.half import HalfMode, lower_half
+from tileshade.ir.loops import rotate_loops
 from tileshade.ir.nodes import Module
 from tileshade.ir.precise import mark_precise
 
@@ -17,6 +18,8 @@ def finish(module: Module, half: HalfMode, half_storage: bool = True) -> Module:
         lower_derivatives(module)
     lower_half(module, half, half_storage)
     rewrite(module)
+    if module.stage == "kernel":
+        rotate_loops(module.body)
     remove_dead_code(module)
     mark_precise(module)
     return module

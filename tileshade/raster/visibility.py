@@ -37,6 +37,13 @@ from tileshade.raster.surface import (
 
 
 @dsl.function
+def offer(t: Record, corner: int2, depths: list[int], keys: list[int]) -> tuple[list[int], list[bool]]:
+    """A triangle's depths, and which of them would win."""
+    offered = triangle_depths(t, corner)
+    return offered, [new + int(t.key > key) > old for new, old, key in zip(offered, depths, keys, strict=True)]
+
+
+@dsl.function
 def not_discarded(
     geometry: Geometry, program: Program, number: int, block: int2, wins: list[bool], samples: dsl.Static[int]
 ) -> list[bool]:
@@ -87,13 +94,15 @@ def resolve_visibility(
         found = 0
         while found == 0 and links[0] != 0 and visits < most_visits:
             record, links = advance(bins, links)
-            found = record if bins.heap.read_as(Record, record).nearest >= farthest else 0
+            triangle = bins.heap.read_as(Record, record)
+            found = record if triangle.nearest >= farthest else 0
+            if cutout is not None and found != 0:
+                found = record if any(offer(at_sample(triangle, samples, sample), corner, depths, keys)[1]) else 0
             visits += 1
         if found == 0:
             break
         triangle = bins.heap.read_as(Record, found)
-        offered = triangle_depths(at_sample(triangle, samples, sample), corner)
-        wins = [new + int(triangle.key > key) > old for new, old, key in zip(offered, depths, keys, strict=True)]
+        offered, wins = offer(at_sample(triangle, samples, sample), corner, depths, keys)
         if cutout is not None:
             wins = not_discarded(geometry, cutout, triangle_number(triangle.key), block, wins, samples)
         depths = [new if win else old for win, new, old in zip(wins, offered, depths, strict=True)]

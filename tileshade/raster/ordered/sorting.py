@@ -58,20 +58,29 @@ def list_pieces(thread: Thread, lists: Lists, entries: dsl.Buffer[Entry], size: 
         entries[lists.ranges[entry.block].x + entry.piece] = Entry(entry.bound, entry.number, entry.block, thread)
 
 
+@dsl.function
+def is_before(entries: dsl.Buffer[Entry], index: int, entry: Entry, own_index: int) -> bool:
+    """The pieces of a clipped triangle can tie, and then keep their order."""
+    other, key = int2(entries[index].bound, entries[index].number), int2(entry.bound, entry.number)
+    return precedes(other, key + int2(0, int(index < own_index)))
+
+
 @dsl.kernel(workgroup=WORKGROUP)
-def merge_runs(thread: Thread, lists: Lists, source: dsl.Buffer[Entry], merged: dsl.Buffer[Entry], run: int) -> None:
+def merge_runs(
+    thread: Thread, lists: Lists, source: dsl.Buffer[Entry], merged: dsl.Buffer[Entry], run: dsl.Static[int]
+) -> None:
     if thread >= lists.spans[0].count:
         return
     entry = source[thread]
     start, count = lists.ranges[entry.block]
-    first = thread - (thread - start) % (run * WAYS)
-    end, place, key = min(first + run * WAYS, start + count), first, int2(entry.bound, entry.number)
+    place = first = thread - (thread - start) % (run * WAYS)
+    end = min(first + run * WAYS, start + count)
     for run_start in range(first, end, run):
         low, high = run_start, min(run_start + run, end)
-        while low < high:
+        if run == 1:
+            low += int(is_before(source, low, entry, thread))
+        while run > 1 and low < high:
             middle = (low + high) // 2
-            other = int2(source[middle].bound, source[middle].number)
-            is_before = precedes(other, key) | (all(other == key) & (middle < thread))
-            low, high = (middle + 1, high) if is_before else (low, middle)
+            low, high = (middle + 1, high) if is_before(source, middle, entry, thread) else (low, middle)
         place += low - run_start
     merged[place] = entry
