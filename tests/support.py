@@ -99,3 +99,25 @@ def scene_of(mesh, shader=CLIP_SPACE, transform=None, **values):
 def draw(scene, size, *outputs, camera=FRONT, **options):
     with ts.Renderer(*size, **options) as renderer:
         return renderer.render(scene, camera, outputs or ("color",))
+
+
+def sheet(color, depths=(0.5, 0.5, 0.5)):
+    """A triangle that covers the frame. Its depths are at the top left, twice as far down, and twice as far across."""
+    return soup(np.column_stack([(-1, -1, 3), (1, -3, 1), depths]), colors=[color] * 3)
+
+
+def layered(*layers, background=(0, 0, 0, 0)):
+    """A scene of `CLIP_SPACE` meshes, each with its state."""
+    scene = ts.Scene(ts.linear(background))
+    for mesh, state in layers:
+        scene.add(mesh, ts.Material(CLIP_SPACE.with_state(**state)))
+    return scene
+
+
+def over(colors, below=(0, 0, 0, 0)):
+    """Porter and Duff's operator, from the bottom layer up. The result is premultiplied."""
+    total = np.asarray(below, float)
+    for color in np.asarray(colors, float):
+        alpha = color[..., 3:]
+        total = np.concatenate([color[..., :3] * alpha, alpha], -1) + total * (1 - alpha)
+    return total

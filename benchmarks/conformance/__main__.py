@@ -6,8 +6,10 @@ import argparse
 import sys
 from collections import defaultdict
 
+import numpy as np
+
 from benchmarks.conformance.scenes import generate
-from benchmarks.conformance.score import TOLERANCES, score
+from benchmarks.conformance.score import TOLERANCES, Score, score
 
 
 def main() -> int:
@@ -16,23 +18,27 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=1000)
     options = parser.parse_args()
 
-    results: defaultdict[str, list[tuple[int, int, float]]] = defaultdict(list)
+    results: defaultdict[str, list[Score]] = defaultdict(list)
     for seed in range(options.first, options.first + options.count):
         case = generate(seed)
         result = score(case, case.render())
-        results[result.kind].append((result.wrong.sum(), result.covered.sum(), result.covered.mean()))
+        results[result.kind].append(result)
         if result.matching < TOLERANCES[result.kind][1]:
             print(f"seed {seed} ({result.kind}): {result.matching:.3%}", flush=True)
-    print("\n| Scenes | Count | Least cover | Tolerance | Matching | Worst scene | Scenes under the share |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(
+        "\n| Scenes | Count | Least cover | Tolerance | Matching | As stored | Worst scene | Scenes under the share |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     all_match = True
     for kind, (tolerance, share) in TOLERANCES.items():
-        if rows := results[kind]:
-            wrong, covered, cover = zip(*rows, strict=True)
-            matching, each = 1 - sum(wrong) / sum(covered), [1 - bad / whole for bad, whole, _ in rows]
-            all_match &= matching >= share
-            figures = f"{matching:.4%} | {min(each):.2%} | {sum(value < share for value in each)}"
-            print(f"| {kind} | {len(rows)} | {min(cover):.0%} | {tolerance}/255 on {share:.1%} | {figures} |")
+        if scores := results[kind]:
+            covered, wrong, stored = np.sum(
+                [(s.covered.sum(), s.wrong.sum(), s.wrong_as_stored.sum()) for s in scores], 0
+            )
+            each, cover = np.array([s.matching for s in scores]), min(s.covered.mean() for s in scores)
+            all_match &= 1 - wrong / covered >= share
+            figures = f"{1 - wrong / covered:.3%} | {1 - stored / covered:.3%} | {min(each):.2%} | {sum(each < share)}"
+            print(f"| {kind} | {len(scores)} | {cover:.0%} | {tolerance}/255 on {share:.1%} | {figures} |")
     return 0 if all_match else 1
 
 

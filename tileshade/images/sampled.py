@@ -93,6 +93,9 @@ class SampledImage:
         """A cube's faces, each on its own."""
         return replace(self, shape="layers", wrap=("clamp", "clamp"))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.on_host())
+
     def _reduce(self, level: NDArray[Any]) -> NDArray[Any]:
         if level.ndim == 4:
             stack = np.stack([self._reduce(layer) for layer in level])

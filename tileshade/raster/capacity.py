@@ -69,10 +69,8 @@ class Capacity:
             return max(room, min(int(status[word] * _HEADROOM), most))
 
         if status[LAYERS_BY_DEPTH] > ceiling.layers:
-            raise Error(
-                f"{status[LAYERS_BY_DEPTH]:,} triangles with order='depth' cover one 4x4 block of pixels, "
-                f"and this device has room for {ceiling.layers:,}"
-            )
+            many = f"more than {ceiling.layers:,} triangles with order='depth' cover one 4x4 block of pixels"
+            raise Error(f"{many}, which is all that this device has room for")
         arena = grown(self.arena, ARENA_NEEDED, ceiling.items // ARENAS)
         cuts = divide_up(status[ARENA_NEEDED], arena), divide_up(status[LAYERS_IN_TURN], ceiling.layers)
         slices = self.slices * max(*cuts, 4 if status[LIST_TOO_LONG] else 1)

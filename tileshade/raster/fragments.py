@@ -14,6 +14,7 @@ from tileshade.raster.view import BAND, OBJECT_TO_WORLD, handedness
 class Fragment:
     pixel: int2  # in the whole frame
     triangle: Triangle
+    depth_offset: float = 0.0
 
 
 @dsl.function
@@ -54,5 +55,12 @@ def shade(
         middle = (t.a.xy / t.a.w * float2(0.5, -0.5) + 0.5) * float2(BAND.value.frame)
         in_point += (centre - middle) / point_size(geometry, draw, t)
     front = program.shape in ("lines", "points") or anticlockwise == (handedness(OBJECT_TO_WORLD.value) > 0)
-    place = Place(weights, on_screen / total(on_screen), float4(centre, z / w, w), front, in_point, t.corners.w)
+    place = Place(
+        weights,
+        on_screen / total(on_screen),
+        float4(centre, z / w + fragment.depth_offset, w),
+        front,
+        in_point,
+        t.corners.w,
+    )
     return program.run_fragment(varyings, place, properties)

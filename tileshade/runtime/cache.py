@@ -34,6 +34,10 @@ class DeviceCache:
             self._textures[image] = DeviceTexture(self.connection, image, self.sampler(image.sampler))
         return self._textures[image]
 
+    def download_targets(self) -> None:
+        for image in list(self._textures):
+            image.on_host()
+
     @cached_property
     def loop_probe(self) -> DeviceBuffer:
         return make_probe(self.connection)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from tileshade import dsl
 from tileshade.errors import Error
 from tileshade.images.sampled import SampledImage, Sampler
-from tileshade.runtime.adapters import DeviceInfo, choose, refuse_fork
+from tileshade.runtime.adapters import DeviceInfo, choose, is_forked, refuse_fork
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.commands import Commands, Half
@@ -87,7 +87,12 @@ class Device:
         return self._connection.is_closed
 
     def close(self) -> None:
-        """Frees everything on the device now. Without this, each thing is freed when it is no longer used."""
+        """Frees everything on the device now. Without this, each thing is freed when it is no longer used.
+
+        Render textures keep their pictures.
+        """
+        if not self.is_closed and not is_forked():
+            self._cache.download_targets()
         self._connection.close()
 
     def __enter__(self) -> Self:

@@ -1,7 +1,8 @@
 """Catches loops that lavapipe before Mesa 25 cuts short.
 
 All the loops of an invocation share a budget of 65,535 iterations there, and once it is spent every
-loop silently stops after one. So a kernel that may spend it ends with one more loop, which should run twice.
+loop silently stops after one. So a kernel that may spend it ends with one more loop, which should run
+several times: the driver may peel off a pass or two.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from tileshade.runtime.connection import Connection
 
 ITERATIONS = 65535
 PROBE: dsl.Global[dsl.Buffer[int]] = dsl.Global("loop_probe", dsl.Buffer[int])
-_CLEAR = (2, 0)  # the number of iterations, which the driver must not know in advance; the alarm
+_CLEAR = (8, 0)  # the number of iterations, which the driver must not know in advance; the alarm
 
 
 class LoopBudgetSpent(Error):

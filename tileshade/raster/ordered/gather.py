@@ -130,6 +130,7 @@ def shade_pieces(
             bit = firstbitlow(mask)
             mask &= mask - 1
             fragment = fragment_at(block, bit, triangle)
+            fragment.depth_offset = lists.pool.read_as(Plane, start).offset
             result = shade(geometry, draw, program, properties, fragment, varyings, layout.samples > 1)
             for target, color in enumerate(result.colors[: layout.targets]):
                 lists.pool[start + layout.colors + bit * layout.targets + target] = color
