@@ -16,6 +16,44 @@ def test_the_toon_example_draws_its_four_bands(tmp_path):
     assert picture[200, 730, 0] > picture[520, 550, 0]  # lit from the upper right
 
 
+def is_inked_all_round(picture):
+    """The sphere is 100 pixels in radius, and its outline 4 wide."""
+    x, y = np.meshgrid(np.arange(640) + 0.5 - 160, np.arange(360) + 0.5 - 180)
+    past, is_ink = np.hypot(x, y) - 100, picture.max(-1) == 0
+    return is_ink[abs(past - 2) < 1].all() and not is_ink[(past < -1) | (abs(past - 8) < 3)].any()
+
+
+def dissolves_from_left_to_right(picture):
+    left = [np.mean(picture[130:230, x - 50 : x + 50, 2] > 150) for x in (118, 320, 522)]
+    return left[0] > 0.8 > left[1] > left[2] > 0
+
+
+def shows_night_only_inside_the_ring(picture):
+    rows, columns = np.nonzero(picture[..., 1] < 15)
+    return len(rows) > 15_000 and np.hypot(columns - 328, rows - 162).max() < 115
+
+
+GALLERY = {
+    "dissolve": dissolves_from_left_to_right,
+    "outline": is_inked_all_round,
+    "portal": shows_night_only_inside_the_ring,
+    "glass": lambda picture: picture[80, 300].argmax() == 2 and picture[80, 340].argmax() == 1,  # two panes swap places
+    "raymarch": lambda picture: np.abs(picture[110, 5] - srgb(np.array([0.8, 0.75, 0.7]))).max() < 12,  # the horizon
+    "post_process": lambda picture: picture[70, 130].max() > 3 * picture[5, 600].max(),  # a ring glows
+}
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_an_example_draws_its_gallery_picture(name, tmp_path):
+    done = python(ROOT / "examples" / f"{name}.py", cwd=tmp_path)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    ours, shown = (
+        iio.imread(folder / f"{name}.png")[..., :3].astype(int) for folder in (tmp_path, ROOT / "docs" / "gallery")
+    )
+    assert GALLERY[name](ours)
+    assert np.mean(np.abs(ours - shown).max(-1) <= 6) > 0.99
+
+
 @pytest.mark.any_device
 def test_mypy_accepts_swizzles_and_catches_wrong_shapes(tmp_path):
     (tmp_path / "shader.py").write_text(
