@@ -104,6 +104,10 @@ class PassState:
         return BLENDS[self.blend] if isinstance(self.blend, str) else self.blend
 
     @property
+    def is_translucent(self) -> bool:
+        return bool(self.blend and self.color_mask)
+
+    @property
     def stencils(self) -> tuple[Stencil, Stencil]:
         """For front faces, and for back faces."""
         front = self.stencil or Stencil()

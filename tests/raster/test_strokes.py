@@ -97,3 +97,14 @@ def test_a_wireframe_has_the_sides_of_the_triangles_that_are_not_culled():
     for i, (along, inside) in enumerate(sides):
         middle = (inside > 0.01) & (abs(along - 0.5) < 0.3)
         np.testing.assert_allclose(frame.hdr[middle, (i + 1) % 3], along[middle], atol=1e-5)
+
+
+def test_triangles_lines_and_points_are_described_together():
+    scene, material = ts.Scene(), ts.Material(CLIP_SPACE.with_state(line_width=3, point_size=3))
+    corners = in_pixels([(0.5, 0.5), (40.5, 0.5), (0.5, 40.5)], SIZE)
+    scene.add(ts.Mesh(corners), material)
+    scene.add(ts.Mesh.lines(in_pixels([(50.5, 10.5), (90.5, 10.5)], SIZE)), material)
+    scene.add(ts.Mesh.points(in_pixels([(70, 50)], SIZE)), material)
+    frame, pixels = draw(scene, SIZE, "object_id", "barycentric"), ([10, 10, 50], [10, 60, 70])
+    assert frame.object_id[pixels].tolist() == [1, 2, 3]
+    np.testing.assert_allclose(frame.barycentric[pixels], [(0.5, 0.25, 0.25), (0.75, 0.25, 0), (1, 0, 0)], atol=1e-5)

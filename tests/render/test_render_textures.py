@@ -1,5 +1,6 @@
 """Render textures, full-screen passes, the opaque picture, and textures that change."""
 
+import copy
 import pickle
 from typing import Annotated
 
@@ -173,6 +174,7 @@ def test_a_texture_is_updated_in_place(monkeypatch):
     texture.array = expected
     expected[1:, 3:] = 9
     texture.write(expected[1:, 3:], x=3, y=1)
+    copy.copy(texture).array = expected * 0
     np.testing.assert_allclose(renderer.fullscreen(material, "hdr").hdr[:, ::-1, 0], expected / 65535, atol=1e-3)
     with pytest.raises(ts.Error, match="2x2 texels do not fit at x=4, y=1"):
         texture.write(expected[1:, 3:], x=4, y=1)

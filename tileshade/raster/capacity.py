@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tileshade.dsl.layout import divide_up
 from tileshade.errors import Error
@@ -62,6 +62,10 @@ class Capacity:
             pieces=min(max(self.pieces, 64 + ceiling.blocks), ceiling.pieces),
         )
 
+    def relaxed(self) -> Capacity:
+        """Coarser cuts, in case what needed the fine ones has passed."""
+        return replace(self, **{name: max(1, getattr(self, name) // 4) for name in ("slices", "rounds")})
+
     def corrected(self, status: Sequence[int], ceiling: Ceiling) -> Capacity:
         """What to try next, after a frame that ended with `status`."""
 
@@ -69,11 +73,11 @@ class Capacity:
             return max(room, min(int(status[word] * _HEADROOM), most))
 
         if status[LAYERS_BY_DEPTH] > ceiling.layers:
-            many = f"more than {ceiling.layers:,} triangles with order='depth' cover one 4x4 block of pixels"
-            raise Error(f"{many}, which is all that this device has room for")
+            many = f"more than {ceiling.layers:,} primitives with order='depth' cover one 4x4 block of pixels"
+            raise Error(f"{many}, which is all that this device has room for; use order='submission'")
         arena = grown(self.arena, ARENA_NEEDED, ceiling.items // ARENAS)
         cuts = divide_up(status[ARENA_NEEDED], arena), divide_up(status[LAYERS_IN_TURN], ceiling.layers)
-        slices = self.slices * max(*cuts, 4 if status[LIST_TOO_LONG] else 1)
+        slices = max(1, min(self.slices * max(*cuts, 4 if status[LIST_TOO_LONG] else 1), ceiling.triangles // CLUSTER))
         is_crowded = status[PIECES_NEEDED] > ceiling.pieces and slices == self.slices
         strips = self.strips * (status[PIECES_NEEDED] * _HEADROOM / ceiling.pieces if is_crowded else 1)
         longest = max(status[LAYERS_IN_TURN], status[LAYERS_BY_DEPTH], 1)
@@ -81,7 +85,7 @@ class Capacity:
             arena=arena,
             patches=grown(self.patches, PATCHES_NEEDED, ceiling.items),
             pieces=grown(self.pieces, PIECES_NEEDED, ceiling.pieces),
-            slices=max(1, min(slices, ceiling.triangles // CLUSTER)),
+            slices=slices,
             strips=min(math.ceil(strips), ceiling.blocks),
             sort_passes=max(self.sort_passes, divide_up((longest - 1).bit_length(), WAYS.bit_length() - 1)),
             rounds=self.rounds * (4 if status[UNFINISHED] else 1),

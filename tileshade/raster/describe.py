@@ -50,8 +50,8 @@ def describe_pixels(
         draw = draw_of(geometry, number)
         fragment = fragment_at(block, bit, fetch_triangle(geometry, draw, number))
         weights, corners, address = float3(0), fragment.triangle.corners, pixel_address(block, bit)
-        for shape in shapes:
-            if len(shapes) == 1 or draw.group % len(SHAPES) == SHAPES.index(shape):
+        for code, shape in enumerate(SHAPES):
+            if shape in shapes and (len(shapes) == 1 or draw.group % len(SHAPES) == code):
                 weights = barycentrics(fragment.triangle, fragment.pixel, float2(0), shape, False)[0]
         if "depth" in outputs:
             depths = float3(*[geometry.view_depths[draw.first_vertex + corner] for corner in corners.xyz])

@@ -21,7 +21,7 @@ from tileshade.raster.workspace import Scratch, Workspace, ceiling_of
 from tileshade.runtime import Commands, DeviceBuffer
 
 _KEPT_RECORDINGS = 4  # so that alternating between sets of outputs records nothing
-_FRAMES_BEFORE_RETRY = 16  # of fewer slices, in case what needed them has passed
+_FRAMES_BEFORE_RETRY = 16  # of coarser cuts
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Rasterizer:
         else:
             capacity = recording.steps.space.capacity
             if recording.uses >= _FRAMES_BEFORE_RETRY:
-                capacity = replace(capacity, slices=max(1, capacity.slices // 4))
+                capacity = capacity.relaxed()
         while True:
             if recording is None or recording.steps.space.capacity != capacity:
                 recording = self._record(settings, capacity)

@@ -69,7 +69,7 @@ class ResidentScene:
         calls = list(self._draw_calls(scene))
         reads = [call.batch.program.link.globals & {OPAQUE_COLOR, OPAQUE_DEPTH} for call in calls]
         self.whole, self.opaque_inputs = rasterizer(calls), set().union(*reads)
-        behind = [call for call, read in zip(calls, reads, strict=True) if not (read or call.state.blend)]
+        behind = [call for call, read in zip(calls, reads, strict=True) if not (read or call.state.is_translucent)]
         self.opaque = rasterizer(behind if self.opaque_inputs else [])  # what those inputs show
 
     def _variant(self, material: Material) -> tuple[Any, Any]:

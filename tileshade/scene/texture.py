@@ -109,6 +109,10 @@ class Texture(Editable):
             )
         return self._images[srgb]
 
+    def __copy__(self) -> Texture:
+        """Its images are updated in place, so a copy cannot share them."""
+        return Texture(self._texels, self._srgb, shape=self._shape, **vars(self._sampler))
+
     def __repr__(self) -> str:
         return f"<Texture {self._shape} {self._texels.shape[:-1]} {self._texels.dtype}>"
 
