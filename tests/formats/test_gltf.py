@@ -142,8 +142,8 @@ def test_a_masked_material_is_cut_at_its_cutoff(tmp_path, cutoff, is_seen):
 
 
 def test_what_is_not_drawn_is_reported(tmp_path):
-    with pytest.warns(UserWarning, match="without morph targets"):
-        load(tmp_path, edited("meshes", 0, "primitives", 0, "targets", value=[{"POSITION": 0}]))
+    with pytest.warns(UserWarning, match="without skinning"):
+        load(tmp_path, edited("nodes", 1, "skin", value=0))
 
 
 @pytest.mark.parametrize(
