@@ -194,4 +194,4 @@ def test_anisotropy_keeps_stripes_that_trilinear_filtering_blurs(device):
         for most in (1, 16)
     )
     np.testing.assert_allclose(plain, 0.5, atol=0.02)
-    assert (sharp[:, 5::8] - sharp[:, 1::8]).min() > 0.15  # how far filters go is the driver's choice
+    assert (sharp[:, 5::8] - sharp[:, 1::8]).min() > 0.8

@@ -154,6 +154,8 @@ def _describe(handle: Handle) -> DeviceInfo | None:
     call("vkGetPhysicalDeviceFeatures2", handle, features)
     call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=waves))
     kind, version = _KINDS[properties.deviceType], properties.apiVersion
+    # lavapipe (Mesa 22.3 and 25.0) ignores a kernel's gradients when it filters anisotropically.
+    has_anisotropy = features.c.features.samplerAnisotropy and not text(properties.deviceName).startswith("llvmpipe")
     return DeviceInfo(
         name=text(properties.deviceName),
         kind=kind,
@@ -167,7 +169,7 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         ),
         unified_memory=kind in ("integrated", "cpu"),
         limits=_limits(properties.limits),
-        anisotropy=properties.limits.maxSamplerAnisotropy if features.c.features.samplerAnisotropy else 1,
+        anisotropy=properties.limits.maxSamplerAnisotropy if has_anisotropy else 1,
         handle=handle,
         queue_family=compute[0],
         extensions=extensions,
