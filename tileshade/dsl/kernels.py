@@ -93,6 +93,7 @@ class Variant:
     formats: tuple[tuple[int, str], ...] = ()  # of images
     is_offset: bool = False  # the dispatch is one piece of a larger grid
     is_trimmed: bool = False  # the last workgroups have invocations past the thread count
+    tests_at_bottom: bool = False  # see `ir.loops`
     sample_cube: Callable[..., Any] | None = None  # see `Trace`
     loop_check: tuple[int, Callable[[], None]] | None = None  # a budget, and what ends a kernel that may spend it
 
@@ -173,6 +174,7 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
         Module(kernel.__name__, "kernel", trace(entry, variant.sample_cube), kernel.workgroup),
         variant.half,
         variant.half_storage,
+        variant.tests_at_bottom,
     )
 
 

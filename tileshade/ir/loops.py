@@ -1,7 +1,8 @@
 """Moves a loop's test from its top to its bottom, under one more test before the loop.
 
 lavapipe (Mesa 22 and 25) runs a pass to its end even when every lane has left, so a loop that is
-tested at the top pays for its body once more than it runs it.
+tested at the top pays for its body once more than it runs it. Other drivers do not need this, and
+SwiftShader runs some of the results wrongly.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ from tileshade.ir.nodes import Module
 from tileshade.ir.precise import mark_precise
 
 
-def finish(module: Module, half: HalfMode, half_storage: bool = True) -> Module:
+def finish(module: Module, half: HalfMode, half_storage: bool = True, tests_at_bottom: bool = False) -> Module:
     """Takes a module from the front end to what the SPIR-V back end accepts."""
     remove_dead_code(module)
     check_effects(module)
@@ -18,7 +18,7 @@ def finish(module: Module, half: HalfMode, half_storage: bool = True) -> Module:
         lower_derivatives(module)
     lower_half(module, half, half_storage)
     rewrite(module)
-    if module.stage == "kernel":
+    if tests_at_bottom:
         rotate_loops(module.body)
     remove_dead_code(module)
     mark_precise(module)

@@ -83,6 +83,7 @@ def launch_function(
         formats=tuple((i, value.format) for i, value in writable if isinstance(value, DeviceImage)),
         is_offset=grid.is_split,
         is_trimmed=grid.is_trimmed,
+        tests_at_bottom=info.is_lavapipe,
         sample_cube=sample_cube if info.is_swiftshader else None,
         loop_check=(ITERATIONS, probe_loop_budget) if info.is_old_lavapipe else None,
     )
