@@ -1,4 +1,4 @@
-"""Removes whatever no effect depends on."""
+"""Removes whatever no effect depends on. The mark that derivatives need stays until they are lowered."""
 
 from tileshade.ir.dependence import Dependence
 from tileshade.ir.nodes import EFFECTS, Block, Module
@@ -6,7 +6,7 @@ from tileshade.ir.nodes import EFFECTS, Block, Module
 
 def remove_dead_code(module: Module) -> None:
     dependence = Dependence(module.body)
-    live = dependence.slice(op for op in dependence.parent if op.name in EFFECTS)
+    live = dependence.slice(op for op in dependence.parent if op.name in EFFECTS or op.name == "quad_pixel")
 
     def sweep(block: Block) -> None:
         block[:] = [op for op in block if op in live]

@@ -28,6 +28,7 @@ def lower_derivatives(module: Module) -> None:
     if not any(op.name in ("quad_pixel", *_SAMPLES, *_LANE_BIT) for op in walk(module.body)):
         return
     marks: list[Op] = []
+    has_mark = module.has("quad_pixel")
 
     def attach_mark(b: Builder, op: Op, args: list[Op]) -> Op | None:
         if op.name == "quad_pixel":
@@ -36,6 +37,9 @@ def lower_derivatives(module: Module) -> None:
         if op.name not in _SAMPLES and op.name not in _LANE_BIT:
             return None
         if not marks or not b.is_visible(marks[-1]):
+            if has_mark:  # it was lifted out of the loop over pixels, so it is the same for them all
+                level = [args[0], b.const(FLOAT, 0)]
+                return b.const(op.type, 0) if op.name in _LANE_BIT else b.emit("sample_level", op.type, level, op.attr)
             what = "`sample` picks its mip level from derivatives, which" if op.name in _SAMPLES else "derivatives"
             advice = "; use `sample_level` here" if op.name in _SAMPLES else ""
             raise ShaderError(f"{what} exist only in a fragment function{advice}", op.span)
