@@ -10,7 +10,7 @@ from statistics import geometric_mean
 import numpy as np
 
 import tileshade as ts
-from benchmarks.compare import Pair, agreement
+from benchmarks.compare import Pair, agreement, in_turns
 from benchmarks.opengl import context
 from benchmarks.shaders import SHADERS
 from benchmarks.workloads import OPAQUE, SCENES, SHADERS_OF, textures
@@ -40,7 +40,7 @@ def main() -> int:
         workload = SCENES[scene](np.random.default_rng(options.seed))
         for shader in (name for name in SHADERS_OF[scene] if name in options.shaders):
             pair = Pair(workload, shader, maps, tuple(options.size))
-            ours, theirs = pair.milliseconds(options.frames)
+            ours, theirs = in_turns((pair.ours, pair.theirs), options.frames)
             pictures = pair.ours(0), pair.theirs(0)
             covered, matching = np.mean(pictures[0][..., 3] > 0), agreement(*pictures, TOLERANCE)
             ratios[scene, shader] = theirs / ours

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -23,6 +24,17 @@ def agreement(ours: NDArray[Any], theirs: NDArray[Any], tolerance: int) -> float
     """The share of the pixels that either picture covers where no channel differs by more than `tolerance`."""
     covered = (ours[..., 3] > 0) | (theirs[..., 3] > 0)
     return float(np.mean(np.abs(ours[covered].astype(int) - theirs[covered]).max(1) <= tolerance))
+
+
+def in_turns(draws: Sequence[Callable[[int], Any]], frames: int) -> list[float]:
+    """Each one's median milliseconds for a frame. They take turns, so all meet the same machine."""
+    times: list[list[float]] = [[] for _ in draws]
+    for frame in range(WARM_UP_FRAMES + frames):
+        for draw, taken in zip(draws, times, strict=True):
+            start = time.perf_counter()
+            draw(frame)
+            taken.append(time.perf_counter() - start)
+    return [1000 * median(taken[WARM_UP_FRAMES:]) for taken in times]
 
 
 class Pair:
@@ -58,14 +70,3 @@ class Pair:
 
     def theirs(self, frame: int) -> NDArray[np.uint8]:
         return self._opengl.render(self._workload.camera(frame))
-
-    def milliseconds(self, frames: int) -> tuple[float, float]:
-        """Median times for a frame, ours and theirs. The two take turns, so both meet the same machine."""
-        times: list[list[float]] = [[], []]
-        for frame in range(WARM_UP_FRAMES + frames):
-            for draw, taken in zip((self.ours, self.theirs), times, strict=True):
-                start = time.perf_counter()
-                draw(frame)
-                taken.append(time.perf_counter() - start)
-        ours, theirs = (1000 * median(taken[WARM_UP_FRAMES:]) for taken in times)
-        return ours, theirs

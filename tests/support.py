@@ -121,3 +121,20 @@ def over(colors, below=(0, 0, 0, 0)):
         alpha = color[..., 3:]
         total = np.concatenate([color[..., :3] * alpha, alpha], -1) + total * (1 - alpha)
     return total
+
+
+def from_above(width=4.0, height=3.0):
+    """Looks down at the ground, with +x to the right and +z down the picture."""
+    return ts.Camera.orthographic((0, height, 0), (0, 0, 0), height=width, near=0, far=2 * height)
+
+
+def ground_points(pixels, width=4.0):
+    """What each pixel of a square picture `from_above` shows."""
+    x, z = np.meshgrid(*[((np.arange(pixels) + 0.5) / pixels - 0.5) * width] * 2)
+    return np.dstack([x, np.zeros_like(x), z])
+
+
+def lit_ground(*lights, shader=ts.shaders.diffuse, size=4.0, **values):
+    scene = scene_of(ts.Mesh.plane(size), shader, **values)
+    scene.lights += lights
+    return scene

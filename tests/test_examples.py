@@ -39,11 +39,23 @@ GALLERY = {
     "portal": shows_night_only_inside_the_ring,
     "glass": lambda picture: picture[80, 300].argmax() == 2 and picture[80, 340].argmax() == 1,  # two panes swap places
     "raymarch": lambda picture: np.abs(picture[110, 5] - srgb(np.array([0.8, 0.75, 0.7]))).max() < 12,  # the horizon
+    "materials": lambda picture: (
+        len({tuple(picture[y, x]) for y in (70, 180, 290) for x in (140, 260, 380, 500)}) == 12
+    ),
+    "lights": lambda picture: (
+        {int(picture[y, x].argmax()) for y in range(200, 360, 8) for x in range(0, 640, 8)} == {0, 1, 2}
+    ),
+    "lightmap": lambda picture: picture[300, 130].argmax() == 0 and picture[300, 510].argmax() == 2,  # from each panel
     "post_process": lambda picture: picture[70, 130].max() > 3 * picture[5, 600].max(),  # a ring glows
 }
 
 
-@pytest.mark.parametrize("name", GALLERY)
+SLOW = {"materials", "lights", "lightmap"}  # their parts are tested on every device
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.any_device] * (name in SLOW)) for name in GALLERY]
+)
 def test_an_example_draws_its_gallery_picture(name, tmp_path):
     done = python(ROOT / "examples" / f"{name}.py", cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

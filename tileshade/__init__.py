@@ -6,25 +6,32 @@ from tileshade.errors import Error, ShaderError
 from tileshade.formats import load
 from tileshade.formats.shader_files import load_shader
 from tileshade.images.color import linear
+from tileshade.render.bake import bake_lightmap, meta_maps
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
 from tileshade.render.shortcut import fullscreen, render  # from here on, `tileshade.render` is the function
 from tileshade.runtime import Device, DeviceInfo, devices
 from tileshade.scene.camera import Camera
-from tileshade.scene.lights import DirectionalLight
+from tileshade.scene.lights import DirectionalLight, PointLight, SpotLight
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
+from tileshade.scene.nodes import Instances, Node
+from tileshade.scene.passes import Pass
 from tileshade.scene.render_texture import RenderTexture
-from tileshade.scene.scene import Instances, Node, Scene
-from tileshade.scene.shader import Pass, Shader
+from tileshade.scene.scene import Scene
+from tileshade.scene.shader import Shader, SubShader
+from tileshade.scene.surroundings import Effects, Environment, Fog
 from tileshade.scene.texture import Texture
 from tileshade.scene.transforms import transform
+from tileshade.shaders.fixed import fixed_function
+from tileshade.shaders.surface import surface_shader
 from tileshade.state import Blend, Stencil
 
 __version__ = "0.1.0"
 __all__ = [
-    "Blend", "Camera", "Device", "DeviceInfo", "DirectionalLight", "Error", "Frame", "Instances", "Material", "Mesh",
-    "Node", "Pass", "RenderTexture", "Renderer", "Scene", "Shader", "ShaderError", "Stencil", "Texture", "devices",
-    "dsl", "export", "fullscreen", "linear", "load", "load_shader", "render", "shaderlib", "shaders", "to_spirv",
-    "transform",
+    "Blend", "Camera", "Device", "DeviceInfo", "DirectionalLight", "Effects", "Environment", "Error", "Fog", "Frame",
+    "Instances", "Material", "Mesh", "Node", "Pass", "PointLight", "RenderTexture", "Renderer", "Scene", "Shader",
+    "ShaderError", "SpotLight", "Stencil", "SubShader", "Texture", "bake_lightmap", "devices", "dsl", "export",
+    "fixed_function", "fullscreen", "linear", "load", "load_shader", "meta_maps", "render", "shaderlib", "shaders",
+    "surface_shader", "to_spirv", "transform",
 ]  # fmt: skip

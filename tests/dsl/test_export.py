@@ -47,7 +47,7 @@ def rows(name, matrix):
 def both_pictures(device, shader, half, constants, **textures):
     shader = shader.with_state(cull="off")
     scene = scene_of(MESH, shader, POSE, **constants, **textures)
-    scene.lights = [ts.DirectionalLight((0, -0.6, -0.8)), ts.DirectionalLight((1, 0, 0), intensity=0.5)]
+    scene.lights = [ts.DirectionalLight((0, -0.6, -0.8))]
     scene.ambient = ts.linear(0.1, 0.1, 0.1)
     frame = draw(scene, SIZE, "hdr", "triangle_id", camera=CAMERA, half=half)
     ours, ids = frame.hdr, frame.triangle_id
@@ -63,10 +63,9 @@ def both_pictures(device, shader, half, constants, **textures):
         "lighting": {
             "main_direction": (0, 0.6, 0.8),
             "main_color": (1, 1, 1),
+            "main_shadow": 1,
             "ambient": (0.1,) * 3,
-            "additional_count": 1,
         },
-        "additional_lights": np.array([-1, 0, 0, 0, 0.5, 0.5, 0.5, 0], "f4"),
         cls.__name__: {name: getattr(cls(**constants), name) for name in cls.names_("value", "color")},
         **{name: cls.properties_[name].image(texture) for name, texture in textures.items()},
     }

@@ -75,6 +75,6 @@ def test_a_whole_fragment_function_runs_in_python():
     from tileshade.shaders.unlit_shader import Unlit, Varyings, frag
 
     texture = ts.Texture(np.array([[(255, 0, 0), (0, 188, 255)]], "u1"), wrap="clamp")
-    v = Varyings(float4(0), float2(0.75, 0.5), float4(1))
+    v = Varyings(float4(0), (0, 0, 0), float2(0.75, 0.5), float4(1))
     np.testing.assert_allclose(frag(v, Unlit(base_map=texture, color=(1, 1, 0.5))), (0, 0.5029, 0.2140, 1), atol=1e-4)
     assert frag(v, Unlit()) == (1, 1, 1, 1)

@@ -10,6 +10,7 @@ from tileshade.dsl.fragment_functions import Discarded as Discarded
 from tileshade.dsl.functions import fragment as fragment
 from tileshade.dsl.functions import function as function
 from tileshade.dsl.functions import kernel as kernel
+from tileshade.dsl.functions import surface as surface
 from tileshade.dsl.functions import vertex as vertex
 from tileshade.dsl.global_values import Global as Global
 from tileshade.dsl.layout import dtype as dtype

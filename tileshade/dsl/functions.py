@@ -17,7 +17,7 @@ from tileshade.dsl.types import Annotation, coerce_named
 from tileshade.errors import Error, ShaderError, Span
 
 F = TypeVar("F", bound=Callable[..., Any])
-Role = Literal["function", "vertex", "fragment", "kernel"]
+Role = Literal["function", "vertex", "fragment", "surface", "kernel"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Function:
         functools.update_wrapper(self, function)
         self.role = role
         self.workgroup = workgroup
+        self.recipe: tuple[Any, ...] | None = None  # how pickle makes it again, if it has no name in a module
         self.source = Source(function)
         self._signature = inspect.signature(function)
         arguments = self.source.tree.args
@@ -101,8 +102,8 @@ class Function:
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
-    def __reduce__(self) -> str:
-        return self.__qualname__
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return self.recipe or self.__qualname__
 
     def __repr__(self) -> str:
         return f"<dsl.{self.role} {self.__qualname__}>"
@@ -127,6 +128,11 @@ def vertex(python: F) -> F:
 def fragment(python: F) -> F:
     """A fragment stage: varyings in, and SV_TARGET out."""
     return cast("F", Function(python, "fragment"))
+
+
+def surface(python: F) -> F:
+    """Describes a surface, for `ts.surface_shader` to light: a `SurfaceInput` in, and a `Surface` out."""
+    return cast("F", Function(python, "surface"))
 
 
 @overload

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Generic, Literal, TypeVar, cast
@@ -44,27 +44,28 @@ class Global(Generic[T]):
     """A named value with dynamic scope.
 
     Inside `with g.bound(x):`, in Python or in shader code, `g.value` is `x`. Elsewhere it is
-    `default` in Python, and on the device it is whatever the dispatch binds to `g`.
+    `default` in Python, and on the device it is whatever the dispatch binds to `g`. One that is `folded`
+    is `default` there too, so it can hold any compile-time value.
     """
 
-    def __init__(self, name: str, type: type[T] | Any, default: Any = _UNBOUND) -> None:
-        self.name = name
+    def __init__(self, name: str, type: type[T] | Any, default: Any = _UNBOUND, folded: bool = False) -> None:
+        self.name, self.folded = name, folded
         self.type: DslType = type if isinstance(type, HandleType) else read_annotation(type).type
-        self._default = default
+        self.default = default
         self._bound: ContextVar[Any] = ContextVar(name, default=_UNBOUND)
 
     @property
     def value(self) -> T:
         value, trace = self._bound.get(), tracing.CURRENT.get()
-        if value is _UNBOUND and trace:
+        if value is _UNBOUND and trace and not self.folded:
             if self not in trace.globals:
                 with trace.builder.outermost():
                     trace.globals[self] = declare(self.name, self.type, self)
             value = trace.globals[self]
         elif value is _UNBOUND:
-            if self._default is _UNBOUND:
+            if self.default is _UNBOUND:
                 raise ShaderError(f"{self.name!r} has no value here; give it one with `with ....bound(value):`")
-            value = coerce(self._default, self.type)
+            value = coerce(self.default, self.type)
         return cast("T", value)
 
     @tracing.builtin
@@ -78,3 +79,14 @@ class Global(Generic[T]):
 
     def __repr__(self) -> str:
         return f"Global({self.name!r})"
+
+
+Folded = tuple[tuple[Global[Any], Any], ...]  # compile-time values for globals
+
+
+@contextmanager
+def all_bound(folded: Folded) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name, value in folded:
+            stack.enter_context(name.bound(value))
+        yield

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tileshade.dsl.global_values import Folded
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import FRAGMENT_BUILT_INS, Key, Signal, Stage, stored
 from tileshade.errors import ShaderError, suggestion
@@ -43,13 +44,19 @@ class Link:
     globals: frozenset[Hashable]  # those that either stage reads
 
 
-def link(vertex: Stage, fragment: Stage, keywords: Mapping[str, Any], constant_attributes: Mapping[Key, Any]) -> Link:
-    module = vertex.module(keywords, constant_attributes)
+def link(
+    vertex: Stage,
+    fragment: Stage,
+    keywords: Mapping[str, Any],
+    constant_attributes: Mapping[Key, Any],
+    folded: Folded = (),
+) -> Link:
+    module = vertex.module(keywords, constant_attributes, folded=folded)
     keys = {str(signal.key): signal.key for signal in vertex.outputs}
     outputs = {keys[op.attr.name]: op for op in module.body if op.name == "output"}
     values = {key: op.args[0] for key, op in outputs.items() if key not in FRAGMENT_BUILT_INS}
     constant = {key: value.attr for key, value in values.items() if value.name == "const"}
-    shading = fragment.module(keywords, constant)
+    shading = fragment.module(keywords, constant, folded=folded)
     varyings = used_varyings(vertex, fragment, shading)
     needed = {Semantic.SV_POSITION, Semantic.PSIZE, *(signal.key for signal in varyings)}
     unused = {op for key, op in outputs.items() if key not in needed}

@@ -13,22 +13,31 @@ import numpy as np
 from tileshade.dsl.global_values import Global
 from tileshade.dsl.layout import assemble, full_width, layout
 from tileshade.dsl.structs import Struct, from_class, struct_class
-from tileshade.dsl.textures import STOCK_IMAGES, ImageSource, Texture
+from tileshade.dsl.textures import STOCK_IMAGES, ImageSource, Texture, Texture2D
 from tileshade.dsl.types import Annotation, DslType, HandleType
 from tileshade.errors import ShaderError, one_of
-from tileshade.images.color import Linear, linear_rgba
+from tileshade.images.color import Linear, linear_rgba, typed_rgba
 from tileshade.images.sampled import SampledImage
-from tileshade.ir.types import FLOATS, Type
+from tileshade.ir.nodes import Op
+from tileshade.ir.types import FLOAT2, FLOATS, Type
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Property:
-    kind: Literal["value", "color", "texture", "keyword"]
+    kind: Literal["value", "color", "texture", "keyword", "tiling"]
     default: Any
     range: tuple[float, float] | None = None
     holds_color: bool = False
+    label: str | None = None  # for tools to show
+    is_main: bool = False
+    is_hdr: bool = False
+    is_global: bool = False
+
+    def linear(self, value: Any, what: str, decode: bool = True) -> Any:
+        """What a colour property gives its shader."""
+        return linear_rgba(Linear(tuple(typed_rgba(value, what))) if self.is_hdr else value, what, decode)
 
     def image(self, value: str | ImageSource, decode: bool = True) -> SampledImage:
         """What a texture property samples. Without `decode`, sRGB texels are left as they are."""
@@ -39,25 +48,29 @@ class Property:
         return value.image(self.holds_color, decode)
 
 
-def color(*rgba: float | Linear) -> Any:
-    """A colour, typed as sRGB. The shader sees it in linear light."""
-    return Property("color", rgba[0] if len(rgba) == 1 else rgba)
+def color(*rgba: float | Linear, hdr: bool = False, main: bool = False, label: str | None = None) -> Any:
+    """A colour, typed as sRGB, that the shader sees in linear light. An `hdr` one is typed linear, and has no limit."""
+    return Property("color", rgba[0] if len(rgba) == 1 else rgba, label=label, is_main=main, is_hdr=hdr)
 
 
-def texture(default: str = "white", *, data: bool = False) -> Any:
+def texture(default: str = "white", *, data: bool = False, main: bool = False, label: str | None = None) -> Any:
     """A texture: "white", "black", "gray" or "bump" until one is set. A `data` or "bump" slot is never sRGB."""
     one_of("a stock texture", default, STOCK_IMAGES)
-    return Property("texture", default, holds_color=not data and default != "bump")
+    return Property("texture", default, holds_color=not data and default != "bump", label=label, is_main=main)
 
 
-def slider(default: float, low: float, high: float) -> Any:
+def slider(default: float, low: float, high: float, label: str | None = None) -> Any:
     """A number with a usual range, for tools to show. Values outside it are allowed."""
-    return Property("value", default, (low, high))
+    return Property("value", default, (low, high), label=label)
 
 
-def keyword(default: bool | int = False) -> Any:
-    """A compile-time switch. Each combination in use is compiled as its own variant."""
-    return Property("keyword", default)
+def keyword(
+    default: bool | int = False, scope: Literal["material", "global"] = "material", label: str | None = None
+) -> Any:
+    """A compile-time switch, which a material or `scene.keywords` sets. Each combination in use is a variant."""
+    return Property(
+        "keyword", default, label=label, is_global=one_of("scope", scope, ("material", "global")) == "global"
+    )
 
 
 class Properties(Struct):
@@ -66,15 +79,24 @@ class Properties(Struct):
     properties_: ClassVar[dict[str, Property]]
     constants_: ClassVar[type[Struct]]  # the fields that lie in a material's block of memory
     textures_: ClassVar[dict[str, Global[Any]]]
+    tiled_: ClassVar[dict[str, tuple[str, str]]]  # the names of each 2D texture's tiling and offset
 
     @classmethod
     def field_value_(cls, field: str, value: Any) -> Any:
         declared = cls.properties_[field]
         if declared.kind == "color" and isinstance(value, tuple | list | np.ndarray | Linear):
-            value = linear_rgba(value, f"{cls.__name__}.{field}")[: cls.color_size_(field)]
+            value = declared.linear(value, f"{cls.__name__}.{field}")[: cls.color_size_(field)]
         elif declared.kind == "texture" and not isinstance(value, Texture):
             value = declared.image(value)
         return super().field_value_(field, value)
+
+    def __getattr__(self, field: str) -> Any:
+        value = super().__getattr__(field)
+        if field in self.tiled_:
+            tiling, offset = (getattr(self, name) for name in self.tiled_[field])
+            if isinstance(tiling, Op) or (*tiling, *offset) != (1, 1, 0, 0):
+                return value.tiled_(tiling, offset)
+        return value
 
     @classmethod
     def color_size_(cls, field: str) -> int:
@@ -82,9 +104,18 @@ class Properties(Struct):
 
     @classmethod
     def on_device_(cls, constants: Struct, keywords: Mapping[str, Any]) -> Self:
-        """The value that a stage receives. `keywords` may also name stock textures, which fold to constants."""
+        """The value that a stage receives.
+
+        `keywords` may also name stock textures, which fold to constants. A texture's tiling and offset fold to their
+        defaults unless `keywords` names them.
+        """
         textures = {name: texture.value for name, texture in cls.textures_.items()}
-        return cls(**dict(zip(constants.fields_, constants.parts_, strict=True)), **{**textures, **keywords})
+        fixed = {name: value for name, value in keywords.items() if name not in constants.fields_}
+        unused = set(cls.names_("tiling")) - keywords.keys()
+        stored = {
+            name: part for name, part in zip(constants.fields_, constants.parts_, strict=True) if name not in unused
+        }
+        return cls(**stored, **{**textures, **fixed})
 
     @classmethod
     def names_(cls, *kinds: str) -> list[str]:
@@ -117,8 +148,15 @@ def properties(cls: type[T]) -> type[T]:
     made.properties_ = {
         name: _declaration(cls.__name__, name, field.type, made.defaults_.get(name)) for name, field in fields.items()
     }
+    flat = [name for name in made.names_("texture") if cast("HandleType", fields[name].type).kind is Texture2D]
+    pairs = {name: (f"{name}_tiling", f"{name}_offset") for name in flat}
+    made.tiled_ = {name: pair for name, pair in pairs.items() if fields.keys().isdisjoint(pair)}
+    for pair in made.tiled_.values():
+        for name, default in zip(pair, ((1, 1), (0, 0)), strict=True):
+            fields[name], made.properties_[name] = Annotation(FLOAT2), Property("tiling", default)
+    made.part_types_ = tuple(field.type for field in fields.values())
     made.defaults_ = {name: declared.default for name, declared in made.properties_.items()}
-    constants = {name: Annotation(full_width(fields[name].type)) for name in made.names_("value", "color")}
+    constants = {name: Annotation(full_width(fields[name].type)) for name in made.names_("value", "color", "tiling")}
     made.constants_ = struct_class(cls.__name__, constants, Struct)
     made.textures_ = {name: Global(name, fields[name].type) for name in made.names_("texture")}
     made()  # checks the defaults

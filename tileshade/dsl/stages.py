@@ -9,7 +9,7 @@ from typing import Any
 
 from tileshade.dsl import tracing
 from tileshade.dsl.functions import Function
-from tileshade.dsl.global_values import Global
+from tileshade.dsl.global_values import Folded, Global, all_bound
 from tileshade.dsl.layout import assemble, leaves, part_types, scalars
 from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.numeric import apply, components, construct, convert, lift, type_of
@@ -143,7 +143,11 @@ class Stage:
         return {signal.key: assemble(signal.type, values) for signal in self.outputs}
 
     def module(
-        self, keywords: Mapping[str, Any], known: Mapping[Key, Any] | None = None, varyings: list[Signal] | None = None
+        self,
+        keywords: Mapping[str, Any],
+        known: Mapping[Key, Any] | None = None,
+        varyings: list[Signal] | None = None,
+        folded: Folded = (),
     ) -> Module:
         """The stage on its own, for a graphics pipeline.
 
@@ -165,7 +169,9 @@ class Stage:
         def entry() -> None:
             builder, cls = tracing.builder(), self.properties
             properties = cls.on_device_(Global(cls.__name__, cls.constants_).value, keywords) if cls else None
-            for key, value in self.call(read, properties).items():
+            with all_bound(folded):
+                outputs = self.call(read, properties)
+            for key, value in outputs.items():
                 if key in slots:
                     builder.emit(
                         "output", None, [lift(convert(value, stored(type_of(value))))], Port(str(key), slots[key])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import reduce
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import numpy as np
 
@@ -55,6 +55,12 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
     def __init__(self, source: Resource | SampledImage, texel: Type = HALF4) -> None:
         self.source = source
         self._texel = texel
+        self._tiling: tuple[Any, Any] | None = None  # what filtered reads multiply their UVs by, and then add
+
+    def tiled_(self, tiling: Any, offset: Any) -> Self:
+        tiled = type(self)(self.source, self._texel)
+        tiled._tiling = tiling, offset
+        return tiled
 
     @classmethod
     def adopt_(cls, value: Any, element: DslType) -> Handle:
@@ -71,7 +77,7 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
             raise ShaderError(f"expected {cls.__name__}, got {SHAPE_NAMES[source.shape]}")
         if adopted.is_set and texel_scalar(source.format) is not texel_scalar(_INTEGER_FORMATS.get(adopted._texel, "")):
             raise ShaderError(f"this texture holds {texel_scalar(source.format)}4, and cannot give {adopted._texel}")
-        return adopted
+        return adopted.tiled_(*value._tiling) if isinstance(value, Texture) and value._tiling else adopted
 
     @classmethod
     def declare_(cls, name: str, element: DslType, source: Hashable) -> Handle:
@@ -179,6 +185,9 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
 
     def _sample(self, name: str, at: Any, *rest: Any) -> Any:
         at = coerce_numeric(at, self._at)
+        if self._tiling:
+            at = apply("mad", at, *self._tiling)
+            rest = tuple(apply("multiply", step, self._tiling[0]) for step in rest) if name == "sample_grad" else rest
         if _holds_integers(self):
             raise ShaderError("a texture of integers cannot be filtered; use `fetch`")
         if isinstance(self.source, Resource):

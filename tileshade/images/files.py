@@ -12,6 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tileshade.errors import Error
+from tileshade.images.radiance import decode_radiance
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
@@ -50,7 +51,9 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
 
 
 def decode_image(data: bytes, name: str) -> NDArray[Any]:
-    """RGBA bytes, or one channel where the file holds 16-bit or float grey."""
+    """RGBA bytes, RGB floats for a Radiance file, or one channel where the file holds 16-bit or float grey."""
+    if data.startswith(b"#?"):
+        return decode_radiance(data, name)
     import imageio.v3 as iio
 
     try:

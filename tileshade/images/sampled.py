@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -43,6 +43,7 @@ class SampledImage:
     anisotropy: float = 1
     is_target: bool = False  # devices draw into it
     version: int = 0
+    given_levels: Sequence[NDArray[Any]] = ()  # after the first, where they are not plain averages
     _download: Callable[[], NDArray[Any]] | None = field(default=None, init=False)
 
     @property
@@ -79,8 +80,12 @@ class SampledImage:
 
     def levels(self) -> list[NDArray[Any]]:
         """The mip chain, averaged in linear light. Nearest and bilinear filtering have one level."""
-        levels, first_axis = [self.texels], -4 if self.shape == "volume" else -3
-        while self.filter in ("trilinear", "pixelated") and max(levels[-1].shape[first_axis:-1]) > 1:
+        levels, first_axis = [self.texels, *self.given_levels], -4 if self.shape == "volume" else -3
+        while (
+            not self.given_levels
+            and self.filter in ("trilinear", "pixelated")
+            and max(levels[-1].shape[first_axis:-1]) > 1
+        ):
             levels.append(self._reduce(levels[-1]))
         return levels
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from tileshade import dsl
 from tileshade.dsl.stages import Key
-from tileshade.images.sampled import SampledImage
 from tileshade.raster.program import Program
 from tileshade.state import PassState
 
@@ -27,7 +26,7 @@ class Batch:
     """What draws must share to share dispatches."""
 
     program: Program
-    textures: tuple[tuple[dsl.Global[Any], SampledImage], ...]
+    textures: tuple[tuple[dsl.Global[Any], Any], ...]  # and any other globals of its own
 
 
 @dataclass(frozen=True)

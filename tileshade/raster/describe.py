@@ -1,14 +1,14 @@
 """The outputs that need no shading. They describe the triangle that last wrote each pixel's depth."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, asuint, dot, firstbitlow, float2, float3, float4, int2, uint
+from tileshade.dsl import asfloat, asuint, dot, firstbitlow, float2, float3, int2, uint
 from tileshade.raster.fragments import fragment_at, pixel_address
 from tileshade.raster.interpolation import barycentrics
 from tileshade.raster.program import SHAPES, Shape
 from tileshade.raster.records import PIXELS, Geometry, draw_of, fetch_triangle, triangle_number
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.surface import Surface, block_grid, block_index, block_of, load_keys
-from tileshade.raster.view import VIEW
+from tileshade.raster.view import eye_depth
 
 
 @dsl.struct
@@ -70,13 +70,11 @@ def describe_shader_depths(
     thread: Thread, geometry: Geometry, surface: Surface, data: Data, spread: Spread, end: int
 ) -> None:
     """Where a shader returned SV_DEPTH, the distance comes from that."""
-    block, view = block_of(spread.job(thread)), VIEW.value
+    block = block_of(spread.job(thread))
     mask = pixels_won(surface, block, geometry.first_triangle, end)
     while mask != 0:
         bit = firstbitlow(mask)
         mask &= mask - 1
         at = block_index(block) * len(PIXELS) + bit
         if geometry.states[draw_of(geometry, triangle_number(surface.keys[at])).state].depth.from_shader:
-            depth, row = asfloat(surface.depths[at]), view.view_to_clip[2]
-            w = 1.0 if view.eye.w == 0 else row.w / (depth + row.z)
-            data.depth[pixel_address(block, bit)] = asuint(dot(view.depth_from_clip, float4(0, 0, depth * w, w)))
+            data.depth[pixel_address(block, bit)] = asuint(eye_depth(asfloat(surface.depths[at])))

@@ -17,6 +17,7 @@ from tileshade.raster.calls import DrawCall
 from tileshade.raster.chunks import Chunk, build_chunk
 from tileshade.raster.ordered.traits import Traits
 from tileshade.raster.parts import cut_to_fit
+from tileshade.raster.program import Finish
 from tileshade.raster.records import CLUSTER
 from tileshade.raster.scheduling import most_items
 from tileshade.raster.states import State, state_record
@@ -31,9 +32,18 @@ class Run:
 
     chunks: Sequence[Chunk]
     traits: Traits | None  # None on the opaque path
+    finish: Finish | None = None
 
 
-def _is_plain(call: DrawCall, cutouts: bool) -> bool:
+@dataclass(frozen=True)
+class Phase:
+    """Calls that are drawn before those of the next phase, even where they are sorted by depth."""
+
+    calls: Sequence[DrawCall]
+    finish: Finish | None = None  # only in the first phase, and only if all its calls are plain
+
+
+def is_plain(call: DrawCall, cutouts: bool) -> bool:
     """Whether only the nearest fragment counts, so that the visibility buffer can find it."""
     state, program = call.state, call.batch.program
     is_nearest = state.depth_write and state.depth_test in ("less", "lequal") and not any(state.depth_offset)
@@ -45,11 +55,11 @@ def _is_plain(call: DrawCall, cutouts: bool) -> bool:
 def _paths(calls: Sequence[DrawCall], cutouts: bool) -> list[tuple[bool, list[DrawCall]]]:
     """Runs of calls, and whether each is ordered. The ordered path can draw anything."""
     in_turn = (call for call in calls if call.state.order == "submission")
-    runs = [(is_plain, list(run)) for is_plain, run in groupby(in_turn, lambda call: _is_plain(call, cutouts))]
+    runs = [(plain, list(run)) for plain, run in groupby(in_turn, lambda call: is_plain(call, cutouts))]
     sizes = {
         index: sum(len(call.mesh.indices) * len(call.instances) for call in run)
-        for index, (is_plain, run) in enumerate(runs)
-        if is_plain
+        for index, (plain, run) in enumerate(runs)
+        if plain
     }
     opaque = {*sorted(sizes, key=lambda index: -sizes[index])[:_MOST_OPAQUE_RUNS], *(sizes.keys() & {0})}
     joined = groupby(range(len(runs)), lambda index: index not in opaque)
@@ -58,12 +68,12 @@ def _paths(calls: Sequence[DrawCall], cutouts: bool) -> list[tuple[bool, list[Dr
 
 
 def build_plan(
-    device: Device, calls: Sequence[DrawCall], transforms: DeviceBuffer, materials: DeviceBuffer, cutouts: bool
+    device: Device, phases: Sequence[Phase], transforms: DeviceBuffer, materials: DeviceBuffer, cutouts: bool
 ) -> list[Run]:
     """Without `cutouts`, shaders that discard take the ordered path, where an invocation has less to do."""
-    paths, budget = _paths(calls, cutouts), most_items(device.info)
-    cuts = [list(cut_to_fit(path, budget)) for _, path in paths]
-    fragments = {call.state: call.batch.program.fragment for call in calls}
+    paths = [(is_ordered, path, phase.finish) for phase in phases for is_ordered, path in _paths(phase.calls, cutouts)]
+    cuts = [list(cut_to_fit(path, most_items(device.info))) for _, path, _ in paths]
+    fragments = {call.state: call.batch.program.fragment for phase in phases for call in phase.calls}
     records = {state: state_record(state, fragment) for state, fragment in fragments.items()}
     words = np.array([to_words(record, cast("DslType", State)) for record in records.values()], np.uint32)
     # Chunks are drawn one after another, so they share the room for the vertex stage's results.
@@ -79,11 +89,13 @@ def build_plan(
         "view_depths": device.empty(max((vertices for vertices, _ in counts), default=0), "f4"),
     }
     plan, first, numbers = [], CLUSTER, {state: number for number, state in enumerate(records)}
-    for (is_ordered, path), cut in zip(paths, cuts, strict=True):
+    for (is_ordered, path, finish), cut in zip(paths, cuts, strict=True):
         chunks = []
         for copies in cut:
             chunks.append(build_chunk(device, copies, first, is_ordered, numbers, shared))
             first = chunks[-1].triangles.stop
         if chunks:
-            plan.append(Run(chunks, Traits.of({c.state: records[c.state] for c in path}) if is_ordered else None))
+            plan.append(
+                Run(chunks, Traits.of({c.state: records[c.state] for c in path}) if is_ordered else None, finish)
+            )
     return plan

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, cast, get_args
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tileshade import dsl
 from tileshade.dsl import float2, float3, float4, tracing, uint4
+from tileshade.dsl.global_values import Folded, all_bound
 from tileshade.dsl.layout import divide_up, from_word, scalars, to_word
 from tileshade.dsl.linking import Link, link
 from tileshade.dsl.material_properties import Properties
@@ -26,6 +27,7 @@ from tileshade.raster.view import INSTANCE_ID
 
 Shape = Literal["triangles", "lines", "points", "outlines"]  # the last are the triangles of a wireframe
 SHAPES: tuple[Shape, ...] = get_args(Shape)
+DEFERRED_TARGETS = 4
 
 # What a vertex function reads for an attribute that the mesh lacks. Any other is (0, 0, 0, 1).
 _ABSENT: dict[Key, tuple[float, ...]] = {
@@ -86,6 +88,10 @@ class Program:
     shape: Shape = "triangles"
     has_viewport: bool = False
     alpha_to_coverage: bool = False
+    folded: Folded = ()
+    condition: Callable[[], bool] | None = None  # whether an object is drawn at all
+    is_blank: bool = False  # its colours are replaced by zeros
+    is_deferred: bool = False  # it returns more targets for a `Finish`
 
     @property
     def link(self) -> Link:
@@ -111,10 +117,15 @@ class Program:
     def varying_quads(self) -> int:
         return _quads(self.link.varyings)
 
+    @builtin
+    def run_condition(self) -> bool:
+        with all_bound(self.folded):
+            return self.condition() if self.condition else True
+
     def check_targets(self, formats: Sequence[str]) -> None:
         for key, format in zip(TARGETS, formats, strict=False):
             signal = self.fragment.output(key)
-            if signal and (signal.type.kind in FLOATS) == (format in INTEGER_FORMATS):
+            if signal and not self.is_blank and (signal.type.kind in FLOATS) == (format in INTEGER_FORMATS):
                 target = "a frame holds floats" if format == "hdr" else f"its render texture holds {format}"
                 raise Error(f"{self.fragment.function.__name__} returns {signal.type} as {key}, but {target}")
 
@@ -144,7 +155,8 @@ class Program:
         words = _deal(self.link.attributes, iter(scalars(packed)))
         inputs: dict[Key, Any] = {Semantic.SV_INSTANCE_ID: INSTANCE_ID.value, **self.absent_values}
         inputs |= {s.key: [from_word(word, s.type.kind) for word in words[s.key]] for s in self.link.attributes}
-        outputs = self.vertex.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
+        with all_bound(self.folded):
+            outputs = self.vertex.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
         varyings = [*map(to_word, scalars([outputs[signal.key] for signal in self.link.varyings])), 0, 0, 0]
         position = [*inputs.get(Semantic.POSITION, ()), 0, 0, 0][:3]
         quads = [uint4(*varyings[4 * quad : 4 * quad + 4]) for quad in range(self.varying_quads)]
@@ -169,11 +181,25 @@ class Program:
             is_smooth &= self.shape != "points"
             inputs[signal.key] = [_interpolate(a, b, c, weights) if is_smooth else a for a, b, c in values]
         call = partial(self.fragment.call, lambda signal: inputs.get(signal.key, _PADDING), properties)
-        outputs, discarded = catch_discards(tracing.builder(), call)
-        colors = [_bits(outputs.get(key), self.fragment.output(key)) for key in TARGETS]
+        with all_bound(self.folded):
+            outputs, discarded = catch_discards(tracing.builder(), call)
+        colors = [_bits(outputs.get(key), None if self.is_blank else self.fragment.output(key)) for key in TARGETS]
         return Shaded(colors, outputs.get(Semantic.SV_DEPTH, 0), cast("bool", discarded))
 
 
-@lru_cache(256)
+@dataclass(frozen=True)
+class Finish:
+    """What turns a sample's colour and its deferred targets into its colour, once all deferred passes are drawn."""
+
+    function: Callable[[float4, list[uint4]], float4]
+    folded: Folded
+
+    @builtin
+    def run(self, color: float4, deferred: list[uint4]) -> float4:
+        with all_bound(self.folded):
+            return self.function(color, deferred)
+
+
+@lru_cache(1024)
 def _link(program: Program) -> Link:
-    return link(program.vertex, program.fragment, dict(program.keywords), program.absent_values)
+    return link(program.vertex, program.fragment, dict(program.keywords), program.absent_values, program.folded)

@@ -52,7 +52,7 @@ class Rasterizer:
             sweeps = [replace(settings, outputs=settings.shaded), replace(settings, samples=1, outputs=data)]
         premultiplied = [*(value * background[3] for value in background[:3]), background[3]]
         for sweep in (sweep for sweep in sweeps if sweep.outputs):
-            step, height = sweep.band_rows(self._scratch.device.info), sweep.size[1]
+            step, height = sweep.band_rows(self._scratch.device.info, self.plan), sweep.size[1]
             for rows in (range(top, min(top + step, height)) for top in range(0, height, step)):
                 self._scratch.band.write(
                     [(sweep.size, rows.start, len(rows), premultiplied, sample_reach(sweep.samples))]

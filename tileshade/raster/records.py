@@ -11,7 +11,7 @@ from tileshade import dsl
 from tileshade.dsl import asfloat, float3, float3x4, float4, float4x4, int2, int4, uint4
 from tileshade.dsl.tracing import builtin
 from tileshade.raster.states import State
-from tileshade.raster.view import INSTANCE_ID, OBJECT_POSITION_REST, OBJECT_TO_WORLD
+from tileshade.raster.view import INSTANCE_ID, OBJECT_INDEX, OBJECT_POSITION_REST, OBJECT_TO_WORLD
 
 # Each draw's vertices and triangles are padded to whole clusters, so a table says which draw owns a number.
 CLUSTER = 16
@@ -53,11 +53,12 @@ class Pose:
 
 @builtin
 @contextmanager
-def placed(pose: Pose) -> Iterator[None]:
+def placed(pose: Pose, index: int) -> Iterator[None]:
     """Lets shader code see this object's transform."""
     with (
         OBJECT_TO_WORLD.bound(float4x4(*pose.rows, 0, 0, 0, 1)),
         OBJECT_POSITION_REST.bound(pose.position_rest),
+        OBJECT_INDEX.bound(index),
         INSTANCE_ID.bound(pose.instance_id),
     ):
         yield

@@ -43,3 +43,14 @@ def resolve_pixels(
         if all(pixel < int2(band.frame.x, band.rows)) and any(bits != empty):
             encoded = asuint(straight(asfloat(bits))) if output.format in PICTURES else bits
             store(pixels, pixel.y * band.frame.x + pixel.x, encoded, output.format)
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def copy_depths(thread: Thread, surface: Surface, pixels: dsl.Buffer[uint], spread: Spread) -> None:
+    block, band = block_of(spread.job(thread)), BAND.value
+    if any(block >= block_grid()) or surface.marks[block_index(block)] == UNTOUCHED:
+        return
+    for bit, (x, y) in enumerate(PIXELS):
+        pixel = block * BLOCK + int2(x, y)
+        if all(pixel < int2(band.frame.x, band.rows)):
+            pixels[pixel.y * band.frame.x + pixel.x] = surface.depths[block_index(block) * len(PIXELS) + bit]

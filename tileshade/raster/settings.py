@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tileshade import dsl
 from tileshade.dsl.layout import divide_up, round_up
+from tileshade.raster.plan import Run
+from tileshade.raster.program import DEFERRED_TARGETS
 from tileshade.raster.records import BLOCK
 from tileshade.raster.scheduling import most_items
 from tileshade.raster.surface import Canvas
-from tileshade.raster.targets import DATA, PICTURES, Output
+from tileshade.raster.targets import DATA, DESCRIBED, DEVICE_DEPTH, PICTURES, Output
 from tileshade.runtime import DeviceInfo
 from tileshade.runtime.commands import Half
 
@@ -30,16 +33,24 @@ class Settings:
 
     @property
     def described(self) -> frozenset[str]:
-        return DATA & {output.format for output in self.outputs}
+        return DESCRIBED & {output.format for output in self.outputs}
+
+    @property
+    def reads_depths(self) -> bool:
+        return Output(DEVICE_DEPTH) in self.outputs
 
     @property
     def canvas(self) -> Canvas:
         formats = {output.target: "hdr" if output.format in PICTURES else output.format for output in self.shaded}
         return Canvas(self.samples, tuple(formats[target] for target in sorted(formats)))
 
-    def band_rows(self, info: DeviceInfo) -> int:
+    def band_rows(self, info: DeviceInfo, plan: Sequence[Run]) -> int:
         """At 16 bytes for each sample of each target, a band fits one binding. So does a patch for each sample."""
         width, height = self.size
-        row = round_up(width, BLOCK) * self.samples * max(1, len(self.canvas.targets))
+        row = (
+            round_up(width, BLOCK)
+            * self.samples
+            * max(1, len(self.canvas.targets), *(DEFERRED_TARGETS for run in plan if run.finish))
+        )
         bands = divide_up(height, max(BLOCK, most_items(info) // row // BLOCK * BLOCK))
         return min(height, round_up(divide_up(height, bands), BLOCK))

@@ -1,16 +1,19 @@
 """Stage 6 of the opaque path: run the user's fragment function, once for each visible triangle at each pixel."""
 
 from tileshade import dsl
-from tileshade.dsl import firstbitlow, uint
+from tileshade.dsl import asfloat, asuint, firstbitlow, uint
 from tileshade.raster.fragments import fragment_at, load_varyings, pixel_address, shade
 from tileshade.raster.patches import Patches
-from tileshade.raster.program import Program
+from tileshade.raster.program import DEFERRED_TARGETS, Finish, Program
 from tileshade.raster.records import PIXELS, Geometry, draw_of, fetch_triangle, placed, triangle_number, unpack_block
-from tileshade.raster.scheduling import WORKGROUP, Thread
-from tileshade.raster.surface import Canvas, Surface, block_index
+from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.surface import UNTOUCHED, Canvas, Surface, block_grid, block_index, block_of
 from tileshade.raster.targets import Output, as_kept, store, unblended
 
-MOST_DIRECT = 2
+
+@dsl.function
+def latest_up_to(numbers: list[int], limit: int) -> int:
+    return max(number if number <= limit else 0 for number in numbers)
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -19,15 +22,14 @@ def shade_patches(
     geometry: Geometry,
     surface: Surface,
     patches: Patches,
-    first_output: dsl.Buffer[uint],
-    second_output: dsl.Buffer[uint],
+    output: dsl.Buffer[uint],
     batch: int,
     pixels: int,
     program: dsl.Static[Program],
     canvas: dsl.Static[Canvas],
-    direct: dsl.Static[tuple[Output, ...]],
+    direct: dsl.Static[Output | None],
 ) -> None:
-    """Shades the pixels that have a bit in `pixels`. Colours go to the `direct` outputs, or else to the surface."""
+    """Shades the pixels that have a bit in `pixels`. Colours go to the `direct` output, or else to the surface."""
     span = patches.spans[1 + batch]
     if thread >= span.count:
         return
@@ -35,24 +37,52 @@ def shade_patches(
     draw, block = draw_of(geometry, patch.number), unpack_block(patch.block)
     properties = program.properties(geometry.materials, draw.material)
     start, mask, latest = block_index(block) * canvas.samples * len(PIXELS), patch.mask & pixels, patch.number
-    with placed(geometry.transforms[draw.instance]):
+    with placed(geometry.transforms[draw.instance], draw.instance):
         while mask != 0:
             bit = firstbitlow(mask)
             addresses = [start + sample * len(PIXELS) + bit for sample in range(canvas.samples)]
             numbers = [triangle_number(surface.keys[address]) for address in addresses]
             number, is_last = numbers[0], True
             if canvas.samples > 1:  # this draw's triangles at the pixel take turns, from the latest down
-                number = max(each if each <= latest else 0 for each in numbers)
-                is_last = max(each if each < number else 0 for each in numbers) < draw.first_triangle
+                number = latest_up_to(numbers, latest)
+                is_last = latest_up_to(numbers, number - 1) < draw.first_triangle
                 latest = patch.number if is_last else number - 1
             mask &= mask - int(is_last)
             t = fetch_triangle(geometry, draw, number)
             varyings, fragment = load_varyings(geometry, draw, program, t), fragment_at(block, bit, t)
             colors = shade(geometry, draw, program, properties, fragment, varyings, canvas.samples > 1).colors
-            for buffer, output in zip((first_output, second_output), direct, strict=False):
-                store(buffer, pixel_address(block, bit), unblended(colors[output.target], output.format), output.format)
-            for target, format in enumerate(() if len(direct) > 0 else canvas.targets):
-                color = as_kept(unblended(colors[target], format), format)
+            if direct is not None:
+                store(output, pixel_address(block, bit), unblended(colors[0], direct.format), direct.format)
+            else:
+                kept = [
+                    as_kept(unblended(colors[target], format), format) for target, format in enumerate(canvas.targets)
+                ]
                 for address, each in zip(addresses, numbers, strict=True):
                     if canvas.samples == 1 or each == number:
-                        surface.colors[address * len(canvas.targets) + target] = color
+                        for target, color in enumerate(kept):
+                            surface.colors[address * len(kept) + target] = color
+                        for target, color in enumerate(colors[1 : 1 + DEFERRED_TARGETS] if program.is_deferred else ()):
+                            surface.deferred[address * DEFERRED_TARGETS + target] = color
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def finish_pixels(
+    thread: Thread, surface: Surface, spread: Spread, canvas: dsl.Static[Canvas], finish: dsl.Static[Finish]
+) -> None:
+    """Runs once for each distinct triangle among a pixel's samples."""
+    job, format = spread.job(thread), canvas.targets[0]
+    block = block_of(job // len(PIXELS))
+    first = block_index(block) * canvas.samples
+    if any(block >= block_grid()) or surface.marks[first] == UNTOUCHED:
+        return
+    addresses = [(first + sample) * len(PIXELS) + job % len(PIXELS) for sample in range(canvas.samples)]
+    numbers = [triangle_number(surface.keys[address]) for address in addresses]
+    number = max(numbers)
+    while number > 0:
+        source = max(address if each == number else 0 for address, each in zip(addresses, numbers, strict=True))
+        deferred = [surface.deferred[source * DEFERRED_TARGETS + target] for target in range(DEFERRED_TARGETS)]
+        color = asuint(finish.run(asfloat(surface.colors[source * len(canvas.targets)]), deferred))
+        for address, each in zip(addresses, numbers, strict=True):
+            if each == number:
+                surface.colors[address * len(canvas.targets)] = as_kept(color, format)
+        number = latest_up_to(numbers, number - 1)

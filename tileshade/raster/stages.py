@@ -20,7 +20,10 @@ def record_band(steps: Steps, plan: Sequence[Run]) -> None:
     for run in plan:
         if run.traits is None:
             for chunk in run.chunks:
-                _draw_opaque(steps, chunk, is_first=chunk is plan[0].chunks[0], is_last=chunk is plan[-1].chunks[-1])
+                is_last = chunk is plan[-1].chunks[-1] and not steps.settings.reads_depths
+                _draw_opaque(steps, chunk, chunk is plan[0].chunks[0], is_last)
+            if run.finish and steps.settings.shaded:
+                steps.finish(run.finish)
         elif steps.settings.shaded or run.traits.writes_depth or run.traits.has_stencil:
             _draw_ordered(steps, run.chunks, run.traits)
     steps.resolve()

@@ -13,14 +13,15 @@ from tileshade.dsl.layout import divide_up
 from tileshade.raster.chunks import Chunk
 from tileshade.raster.describe import describe_pixels, describe_shader_depths
 from tileshade.raster.patches import Patches, find_patches, lay_out_patches, sort_patches
+from tileshade.raster.program import Finish
 from tileshade.raster.records import BLOCK, PIXELS
-from tileshade.raster.resolve import resolve_pixels
+from tileshade.raster.resolve import copy_depths, resolve_pixels
 from tileshade.raster.scheduling import WORKGROUP, Schedule, Span, Spread
 from tileshade.raster.settings import Settings
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
-from tileshade.raster.shading import shade_patches
+from tileshade.raster.shading import finish_pixels, shade_patches
 from tileshade.raster.strokes import set_up_strokes
-from tileshade.raster.targets import DATA, INTEGER_FORMATS, PICTURES, WORDS, clear_pixels, store
+from tileshade.raster.targets import DATA, DEVICE_DEPTH, INTEGER_FORMATS, PICTURES, WORDS, Output, clear_pixels, store
 from tileshade.raster.vertex import shade_vertices
 from tileshade.raster.visibility import resolve_visibility
 from tileshade.raster.workspace import Workspace
@@ -110,12 +111,21 @@ class Steps:
 
     def shade_patches(self, chunk: Chunk) -> None:
         space = self.space
-        direct = [*(space.outputs[output] for output in space.direct), space.unused, space.unused][:2]
-        args = shade_patches, chunk.geometry, space.surface, space.patches, *direct
+        args = (
+            shade_patches,
+            chunk.geometry,
+            space.surface,
+            space.patches,
+            space.outputs[space.direct] if space.direct else space.unused,
+        )
         for index, batch in enumerate(chunk.batches):
             for pixels in self.schedule.pixel_masks:
                 constants = batch.program, self.settings.canvas, space.direct
                 self.over_span(space.spans, 1 + index, *args, index, pixels, *constants, textures=batch.textures)
+
+    def finish(self, finish: Finish) -> None:
+        spread, groups = self._over_blocks(len(PIXELS))
+        self.dispatch(finish_pixels, self.space.surface, spread, self.settings.canvas, finish, groups=groups)
 
     def describe(self, chunk: Chunk, has_shader_depth: bool = False) -> None:
         outputs, (spread, groups) = self.settings.described, self._over_blocks()
@@ -132,3 +142,5 @@ class Steps:
         for output in () if space.direct else self.settings.shaded:
             args = space.surface, space.outputs[output], spread, self.settings.canvas, output
             self.dispatch(resolve_pixels, *args, groups=groups)
+        if self.settings.reads_depths:
+            self.dispatch(copy_depths, space.surface, space.outputs[Output(DEVICE_DEPTH)], spread, groups=groups)

@@ -29,6 +29,7 @@ class Surface:
     keys: dsl.Buffer[int]  # of the triangle that wrote each depth
     stencils: dsl.Buffer[int]
     colors: dsl.Buffer[uint4]  # for each sample, the bits of each target's
+    deferred: dsl.Buffer[uint4]
 
 
 @dsl.function

@@ -18,8 +18,10 @@ FRAME_OUTPUTS = {
     "triangle_id": ("i4", 1),
     "barycentric": ("f4", 3),
 }
-FORMATS = FRAME_OUTPUTS | {"gamma_color": FRAME_OUTPUTS["color"]} | TEXEL_FORMATS
-DATA = frozenset(FRAME_OUTPUTS) - {"color", "hdr"}  # what needs no shading
+DEVICE_DEPTH = "device_depth"  # the depth buffer itself
+FORMATS = FRAME_OUTPUTS | {"gamma_color": FRAME_OUTPUTS["color"], DEVICE_DEPTH: ("f4", 1)} | TEXEL_FORMATS
+DESCRIBED = frozenset(FRAME_OUTPUTS) - {"color", "hdr"}
+DATA = DESCRIBED | {DEVICE_DEPTH}  # what needs no shading
 PICTURES = ("color", "gamma_color")  # these are encodings of "hdr"
 BYTE_FORMATS = ("srgb8", "rgba8")
 INTEGER_FORMATS = tuple(name for name, (dtype, _) in TEXEL_FORMATS.items() if dtype in ("i4", "u4"))
@@ -41,6 +43,11 @@ def encode_srgb(light: float3) -> float3:
 
 
 @dsl.function
+def decode_srgb(color: float3) -> float3:
+    return select(color <= 0.04045, color * (1 / 12.92), ((max(color, 0) + 0.055) * (1 / 1.055)) ** 2.4)
+
+
+@dsl.function
 def to_bytes(color: float4, format: dsl.Static[str]) -> dsl.int4:
     """NaN becomes 0."""
     color = min(select(color > 0, color, 0.0), 1.0)
@@ -56,7 +63,7 @@ def as_kept(bits: uint4, format: dsl.Static[str]) -> uint4:
         return bits
     color = float4(to_bytes(asfloat(bits), format)) * (1 / 255)
     if format == "srgb8":
-        color.rgb = select(color.rgb <= 0.04045, color.rgb * (1 / 12.92), ((color.rgb + 0.055) * (1 / 1.055)) ** 2.4)
+        color.rgb = decode_srgb(color.rgb)
     return asuint(color)
 
 

@@ -44,12 +44,14 @@ def shade_vertices(
         return
     draw = geometry.draws[geometry.vertex_owners[start // CLUSTER]]
     properties, state = program.properties(geometry.materials, draw.material), geometry.states[draw.state]
-    with placed(geometry.transforms[draw.instance]):
+    with placed(geometry.transforms[draw.instance], draw.instance):
+        is_drawn = program.run_condition()
         for number in range(start, start + run):
             index = number - draw.first_vertex
             source = draw.first_attribute + index * program.attribute_quads
             packed = [geometry.attributes[source + quad] for quad in range(program.attribute_quads)]
             clip, varyings, position, size = program.run_vertex(packed, state.point_size, properties)
+            clip = clip if is_drawn else float4(0)
             if program.has_viewport:
                 clip = in_viewport(clip, state.viewport)
             if program.shape == "points":

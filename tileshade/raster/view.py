@@ -19,6 +19,8 @@ class View:
     time: float = 0.0
     position_rest: float3 = float3(0, 0, 0)  # what rounding to float took from `position`
     depth_from_clip: float4 = float4(0, 0, 0, 1)  # its dot product with a clip position is the view depth
+    view_to_world: float4x4 = _IDENTITY
+    clip_to_view: float4x4 = _IDENTITY
 
 
 @dsl.struct
@@ -37,6 +39,7 @@ BAND: dsl.Global[Band] = dsl.Global("band", Band, default=Band(int2(1, 1), 0, 1)
 OBJECT_TO_WORLD: dsl.Global[float4x4] = dsl.Global("object_to_world", float4x4, default=_IDENTITY)
 # What rounding to float took from that transform's translation.
 OBJECT_POSITION_REST: dsl.Global[float3] = dsl.Global("object_position_rest", float3, default=float3(0))
+OBJECT_INDEX: dsl.Global[int] = dsl.Global("object_index", int, default=0)  # one less than its id
 INSTANCE_ID: dsl.Global[int] = dsl.Global("instance_id", int, default=0)
 
 
@@ -51,6 +54,14 @@ def from_camera(position: float3) -> float4:
         (dsl.transpose(transform)[3].xyz - view.position) + (OBJECT_POSITION_REST.value - view.position_rest)
     )
     return float4(dsl.float3x3(transform) @ position + origin, 0)
+
+
+@dsl.function
+def eye_depth(depth: float) -> float:
+    """The distance along the view axis, from a depth as SV_POSITION has it."""
+    view = VIEW.value
+    row = view.view_to_clip[2]
+    return (row.w - depth) / row.z if view.eye.w == 0 else row.w / (depth + row.z)
 
 
 @dsl.function

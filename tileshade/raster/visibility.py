@@ -52,7 +52,7 @@ def not_discarded(
     triangle, properties = fetch_triangle(geometry, draw, number), program.properties(geometry.materials, draw.material)
     varyings = load_varyings(geometry, draw, program, triangle)
     kept = pending = sum(int(win) << bit for bit, win in enumerate(wins))
-    with placed(geometry.transforms[draw.instance]):
+    with placed(geometry.transforms[draw.instance], draw.instance):
         while pending != 0:
             bit = firstbitlow(pending)
             fragment = fragment_at(block, bit, triangle)

@@ -15,12 +15,12 @@ from tileshade.raster.describe import Data
 from tileshade.raster.ordered.pieces import Entry, Layout, Lists
 from tileshade.raster.patches import FIRST_BATCH, Patches
 from tileshade.raster.plan import Run
+from tileshade.raster.program import DEFERRED_TARGETS
 from tileshade.raster.records import BLOCK, PIXELS, STATUS_WORDS, Patch
 from tileshade.raster.scheduling import Span, most_items
 from tileshade.raster.settings import Settings
-from tileshade.raster.shading import MOST_DIRECT
 from tileshade.raster.surface import Surface
-from tileshade.raster.targets import DATA, WORDS, Output
+from tileshade.raster.targets import DESCRIBED, WORDS, Output
 from tileshade.raster.view import Band, View
 from tileshade.runtime import Device, DeviceBuffer, DeviceInfo
 
@@ -53,7 +53,7 @@ def ceiling_of(info: DeviceInfo, plan: Sequence[Run], settings: Settings) -> Cei
         items=most_items(info),
         pieces=most_items(info) // _piece_layout(plan, settings).size,
         triangles=max((len(chunk.triangles) for run in plan for chunk in run.chunks), default=0),
-        blocks=divide_up(settings.size[0], BLOCK) * divide_up(settings.band_rows(info), BLOCK),
+        blocks=divide_up(settings.size[0], BLOCK) * divide_up(settings.band_rows(info, plan), BLOCK),
     )
 
 
@@ -64,10 +64,11 @@ class Workspace:
 
         info, chunks = scratch.device.info, [chunk for run in plan for chunk in run.chunks]
         self.capacity, self.ceiling = capacity, ceiling_of(info, plan, settings)
-        self.layout, self.rows = _piece_layout(plan, settings), settings.band_rows(info)
+        self.layout, self.rows = _piece_layout(plan, settings), settings.band_rows(info, plan)
         has_layers, blocks = any(run.traits for run in plan), self.ceiling.blocks
-        is_direct = settings.samples == 1 and not has_layers and len(settings.shaded) <= MOST_DIRECT
-        self.direct = settings.shaded if is_direct else ()  # the outputs that shading writes at once
+        is_deferred = any(run.finish for run in plan)
+        is_direct = settings.samples == len(settings.shaded) == 1 and not has_layers and not is_deferred
+        self.direct = settings.shaded[0] if is_direct else None  # an output that shading writes at once
         self.status = buffer("status", STATUS_WORDS)
 
         self.heads = buffer("heads", tile_count(settings.size[0], self.rows))
@@ -81,10 +82,11 @@ class Workspace:
         self.marks = buffer("marks", blocks * settings.samples)
         self.surface = Surface(
             self.marks,
-            buffer("depths", len(PIXELS) if has_one_pass and not has_layers else samples),
+            buffer("depths", len(PIXELS) if has_one_pass and not (has_layers or settings.reads_depths) else samples),
             buffer("keys", samples),
             buffer("stencils", samples * has_layers),
             buffer("colors", 0 if is_direct else samples * self.layout.targets, uint4),
+            buffer("deferred", samples * DEFERRED_TARGETS * is_deferred, uint4),
         )
 
         batches, pieces = max((len(chunk.batches) for chunk in chunks), default=0), capacity.pieces * has_layers
@@ -104,4 +106,4 @@ class Workspace:
         pixels = settings.size[0] * self.rows
         self.outputs = {output: buffer(output, pixels * WORDS[output.format], uint) for output in settings.outputs}
         self.unused = buffer("unused", 0, uint)
-        self.data = Data(**{name: self.outputs.get(Output(name), self.unused) for name in DATA})
+        self.data = Data(**{name: self.outputs.get(Output(name), self.unused) for name in DESCRIBED})

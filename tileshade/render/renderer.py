@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from tileshade.dsl.semantics import TARGETS
 from tileshade.errors import Error, one_of
 from tileshade.raster.coverage import SAMPLE_OFFSETS
 from tileshade.raster.targets import FRAME_OUTPUTS, Output
+from tileshade.render.composer import Composer, Shot
 from tileshade.render.frame import Frame
-from tileshade.render.painter import KEPT_SCENES, Painter, Shot, Sinks
+from tileshade.render.painter import Layer, Sinks
+from tileshade.render.selection import Path, Selection
 from tileshade.runtime import Device, default_device
 from tileshade.runtime.adapters import refuse_fork
 from tileshade.runtime.commands import Half, half_mode
@@ -24,8 +26,10 @@ from tileshade.scene.fullscreen import FULLSCREEN_CAMERA, fullscreen_scene
 from tileshade.scene.material import Material
 from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.scene import Scene
+from tileshade.scene.shader import Shader
 
 Targets = RenderTexture | Sequence[RenderTexture]
+_KEPT_PASSES = 16  # full-screen ones
 
 
 class Renderer:
@@ -38,17 +42,17 @@ class Renderer:
         samples: int = 1,
         color_space: Literal["linear", "gamma"] = "linear",
         half: Half = "auto",
-        path: Literal["forward"] = "forward",
+        path: Path = "forward",
         device: Device | str | int | None = None,
     ) -> None:
         self._size = checks.size(width, height)
         self._samples = int(one_of("samples", samples, SAMPLE_OFFSETS))
-        one_of("path", path, ("forward",))
+        self._path = one_of("path", path, get_args(Path))
         self._is_linear = one_of("color_space", color_space, ("linear", "gamma")) == "linear"
         self.device = device if isinstance(device, Device) else default_device(device)
         self._lock = threading.Lock()
-        self._painter: Painter | None = Painter(self.device, self._is_linear, half_mode(self.device.info, half))
-        self._fullscreen_scene = lru_cache(KEPT_SCENES)(fullscreen_scene)
+        self._composer: Composer | None = Composer(self.device, self._is_linear, half_mode(self.device.info, half))
+        self._fullscreen_scene = lru_cache(_KEPT_PASSES)(fullscreen_scene)
 
     @property
     def width(self) -> int:
@@ -62,23 +66,34 @@ class Renderer:
     def samples(self) -> int:
         return self._samples
 
+    @property
+    def variant_count(self) -> int:
+        """How many variants of passes it has needed."""
+        return len(self._composer.painter.variants) if self._composer else 0
+
     def render(
         self,
         scene: Scene,
         camera: Camera,
         outputs: Iterable[str] = ("color",),
         time: float = 0.0,
-        path: Literal["forward"] | None = None,
+        path: Path | None = None,
+        replacement: Shader | None = None,
+        replacement_tag: str | None = None,
     ) -> Frame:
-        one_of("path", path or "forward", ("forward",))
-        return self._frame(Shot(scene, camera, time, self._size, self._samples), outputs)
+        """`replacement` draws every object, or with a tag, each by the subshader that has its value of that tag."""
+        if replacement is not None or replacement_tag is not None:
+            checks.instance(replacement, Shader, "a replacement")
+        chosen = one_of("path", path or self._path, get_args(Path))
+        selection = Selection(path=chosen, replacement=replacement, replacement_tag=replacement_tag)
+        return self._frame(Shot(scene, camera, time, self._size, self._samples, selection), outputs)
 
     def render_into(
         self, targets: Targets, scene: Scene, camera: Camera, depth: RenderTexture | None = None, time: float = 0.0
     ) -> None:
         """Draws into a render texture for each SV_TARGET, at their size. `depth` gets the `depth` output."""
         sinks, size = _texture_sinks(targets, depth)
-        self._paint(Shot(scene, camera, time, size, self._samples), sinks)
+        self._paint(Shot(scene, camera, time, size, self._samples, Selection(path=self._path)), sinks)
 
     def fullscreen(self, material: Material, outputs: Iterable[str] = ("color",), time: float = 0.0) -> Frame:
         """Runs a material of a `Shader.fullscreen` at every pixel."""
@@ -105,17 +120,15 @@ class Renderer:
         return Frame(arrays)
 
     def _paint(self, shot: Shot, sinks: Sinks) -> None:
-        checks.instance(shot.scene, Scene, "scene")
-        checks.instance(shot.camera, Camera, "camera")
         refuse_fork()
         with self._lock:
-            if self._painter is None:
+            if self._composer is None:
                 raise Error("this renderer is closed")
-            self._painter.paint(shot, sinks)
+            self._composer.paint(shot, sinks)
 
     def close(self) -> None:
         """Frees this renderer's device memory. Frames and render textures that it drew stay valid."""
-        self._painter = None
+        self._composer = None
         self._fullscreen_scene.cache_clear()
 
     def __enter__(self) -> Self:
@@ -137,4 +150,4 @@ def _texture_sinks(targets: Targets, depth: RenderTexture | None) -> tuple[Sinks
     if len(set(sinks.values())) < len(sinks) or len({texture.size for texture in sinks.values()}) != 1:
         raise Error(f"targets must be one or more different render textures of one size, not {list(sinks.values())}")
     width, height = next(iter(sinks.values())).size
-    return sinks, (width, height)
+    return {output: Layer(texture.image()) for output, texture in sinks.items()}, (width, height)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tileshade.errors import Error
 from tileshade.formats import load
-from tileshade.images.color import linear, typed_rgba
+from tileshade.images.color import typed_rgba
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
 from tileshade.runtime import Device
@@ -21,21 +21,17 @@ from tileshade.scene.lights import DirectionalLight
 from tileshade.scene.material import Material
 from tileshade.scene.scene import Scene
 from tileshade.scene.shader import Shader
+from tileshade.scene.surroundings import Environment
 
-# Key, fill and rim: the way that each travels in view space, its colour and its intensity.
-_STUDIO = (
-    ((0.5, -0.65, -0.6), (1, 0.98, 0.94), 0.8),
-    ((-0.8, 0.1, -0.5), (0.9, 0.95, 1), 0.22),
-    ((-0.35, -0.5, 0.8), (1, 1, 1), 0.45),
-)
+_KEY_LIGHT = (0.6, -0.55, -0.6)  # the way that it travels in view space, from the studio's main soft box
 
 
 def in_studio(scene: Scene, camera: Camera) -> Scene:
-    """The same objects, under lights that move with the camera."""
-    lit = copy.copy(scene)
-    to_world = np.linalg.inv(camera.world_to_view)[:3, :3]
-    lit.lights = [DirectionalLight(to_world @ direction, color, intensity) for direction, color, intensity in _STUDIO]
-    lit.ambient = linear(0.25, 0.25, 0.25)
+    """The same objects, in a studio that turns with the camera."""
+    lit, to_world = copy.copy(scene), np.linalg.inv(camera.world_to_view)[:3, :3]
+    left, _, right = np.linalg.svd(to_world)  # an OpenCV pose may hold a scale
+    lit.lights = [DirectionalLight(to_world @ _KEY_LIGHT, (1, 0.98, 0.94), 0.3)]
+    lit.environment = Environment.studio(rotation=left @ right)
     return lit
 
 
@@ -58,7 +54,10 @@ def render(
     scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
     checks.instance(scene, Scene, "what is rendered, if it is not a path,")
     camera = Camera.framing(scene, width / height) if camera is None else checks.instance(camera, Camera, "camera")
-    if not scene.lights and not typed_rgba(scene.ambient, "ambient")[:3].any():
+    if (
+        not (scene.lights or scene.environment or any(node.lightmap for node in scene.nodes))
+        and not typed_rgba(scene.ambient, "ambient")[:3].any()
+    ):
         scene = in_studio(scene, camera)
     with Renderer(width, height, samples, device=device) as renderer:
         return renderer.render(scene, camera, outputs)

@@ -56,9 +56,9 @@ class Device:
             self._connection, _narrowed(values), self._cache.sampler(Sampler("bilinear", ("clamp", "clamp")))
         )
 
-    def paint(self, image: SampledImage, texels: DeviceBuffer, rows: range) -> None:
+    def paint(self, image: SampledImage, texels: DeviceBuffer, rows: range, layer: int = 0) -> None:
         """Copies a buffer into some rows of a render texture's image."""
-        self._cache.texture(image).paint(image, texels, rows)
+        self._cache.texture(image).paint(image, texels, rows, layer)
 
     def commands(self) -> Commands:
         """An empty list of commands, to record once and submit many times."""

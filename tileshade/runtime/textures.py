@@ -108,9 +108,9 @@ class BoundImage:
         slices, height, width = shape[:3]
         return (1, (width, height, slices)) if self.texture_shape == "volume" else (slices, (width, height, 1))
 
-    def _region(self, shape: tuple[int, ...], level: int, offset: int, top: int = 0) -> Struct:
+    def _region(self, shape: tuple[int, ...], level: int, offset: int, top: int = 0, layer: int = 0) -> Struct:
         layers, extent = self._extent(shape)
-        subresource = (vk.VK_IMAGE_ASPECT_COLOR_BIT, level, 0, layers)
+        subresource = (vk.VK_IMAGE_ASPECT_COLOR_BIT, level, layer, layers)
         return Struct(
             "VkBufferImageCopy",
             bufferOffset=offset,
@@ -181,10 +181,10 @@ class DeviceTexture(BoundImage):
             self._upload(self._levels(image))
             self._version = version
 
-    def paint(self, image: SampledImage, texels: DeviceBuffer, rows: range) -> None:
+    def paint(self, image: SampledImage, texels: DeviceBuffer, rows: range, layer: int) -> None:
         """Replaces some rows, with no trip to the host."""
         recorder = Recorder(self.connection)
-        region = self._region((1, len(rows), image.size[0]), 0, 0, rows.start)
+        region = self._region((1, len(rows), image.size[0]), 0, 0, rows.start, layer)
         args = texels.handle, self.handle, self._layout, 1, region
         recorder.record("vkCmdCopyBufferToImage", *args, reads=[texels], writes=[self])
         recorder.submit()

@@ -42,7 +42,7 @@ class Camera:
         far: float = 1000,
     ) -> Camera:
         """`fov` is vertical, in degrees."""
-        return cls("perspective", _look_at(position, target, up), checks.number(fov, "fov", 0, 180), near, far)
+        return cls("perspective", look_at(position, target, up), checks.number(fov, "fov", 0, 180), near, far)
 
     @classmethod
     def orthographic(
@@ -55,7 +55,7 @@ class Camera:
         far: float = 1000,
     ) -> Camera:
         """`height` is how much of the world the picture spans from top to bottom."""
-        return cls("orthographic", _look_at(position, target, up), checks.number(height, "height", 0), near, far)
+        return cls("orthographic", look_at(position, target, up), checks.number(height, "height", 0), near, far)
 
     @classmethod
     def opencv(cls, intrinsics: ArrayLike, world_to_camera: ArrayLike, near: float = 0.01, far: float = 1000) -> Camera:
@@ -72,7 +72,7 @@ class Camera:
         """The nearest camera that sees the whole scene, with a margin. `toward` points from the scene to it."""
         low, high = checks.instance(scene, Scene, "what is framed").bounds
         radius = math.dist(low, high) / 2 or 1.0
-        right, up, back = _look_at(checks.unit(toward, "toward"), (0, 0, 0), (0, 1, 0))[:3, :3]
+        right, up, back = look_at(checks.unit(toward, "toward"), (0, 0, 0), (0, 1, 0))[:3, :3]
         slope = _FILL * math.tan(math.radians(checks.number(fov, "fov", 0, 180)) / 2)
         slopes = np.array([slope * checks.number(aspect, "aspect", 0), slope])
         # Each side of the view's pyramid is slid in until it touches the scene.
@@ -107,7 +107,7 @@ class Camera:
         return matrix
 
 
-def _look_at(position: ArrayLike, target: ArrayLike, up: ArrayLike) -> NDArray[np.float64]:
+def look_at(position: ArrayLike, target: ArrayLike, up: ArrayLike) -> NDArray[np.float64]:
     eye = checks.shaped(position, "position", 3).astype(np.float64)
     back = checks.unit(eye - checks.shaped(target, "target", 3), "the distance from a camera to its target")
     right = np.cross(checks.unit(up, "up"), back)

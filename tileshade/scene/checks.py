@@ -57,6 +57,18 @@ def number(value: float, what: str, above: float = -math.inf, below: float = mat
     return float(value)
 
 
+def at_least(value: float, what: str, least: float) -> float:
+    if number(value, what) < least:
+        raise Error(f"{what} must be at least {least:g}, not {value!r}")
+    return float(value)
+
+
+def whole(value: int, what: str, least: int, most: int) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise Error(f"{what} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)
+
+
 def size(width: int, height: int) -> tuple[int, int]:
     if not all(isinstance(side, int | np.integer) and 1 <= side <= LARGEST_SIDE for side in (width, height)):
         raise Error(f"width and height must be whole numbers from 1 to {LARGEST_SIDE}, not {width!r} and {height!r}")

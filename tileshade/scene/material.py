@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from tileshade.dsl.layout import scalars, to_words, widen
 from tileshade.dsl.material_properties import Property
 from tileshade.dsl.textures import STOCK_IMAGES
 from tileshade.errors import Error, ShaderError, suggestion
-from tileshade.images.color import linear_rgba
+from tileshade.images.color import linear
 from tileshade.images.sampled import SampledImage
 from tileshade.scene import checks
 from tileshade.scene.edits import Editable
@@ -27,13 +29,18 @@ _TEXTURES = (Texture, RenderTexture)
 class Material(Editable):
     """Properties are set by name: `material["color"] = ...`."""
 
-    __slots__ = ("_constants", "_shader", "_values")
+    __slots__ = ("_assigned", "_constants", "_shader", "_values")
 
     def __init__(self, shader: Shader, /, **values: Any) -> None:
         super().__init__()
         self._constants: dict[bool, NDArray[np.uint32]] = {}
+        if getattr(shader, "role", None) == "surface":
+            raise Error(
+                f"a material needs a shader; make one with ts.surface_shader({getattr(shader, '__name__', '')})"
+            )
         self._shader = checks.instance(shader, Shader, "a material's shader")
         self._values = {name: declared.default for name, declared in self._declared.items()}
+        self._assigned: frozenset[str] = frozenset()
         for name, value in values.items():
             self[name] = value
 
@@ -60,6 +67,8 @@ class Material(Editable):
     def __setitem__(self, name: str, value: Any) -> None:
         declared, cls = self.declaration(name), self._shader.properties
         assert cls
+        if declared.is_global:
+            raise Error(f"{name!r} is a global keyword; set it with scene.keywords[{name!r}] = {value!r}")
         if declared.kind == "texture":
             value = declared.default if value is None else value
             if not isinstance(value, _TEXTURES) and not (isinstance(value, str) and value in STOCK_IMAGES):
@@ -68,22 +77,57 @@ class Material(Editable):
         elif hasattr(value, "__array__") and np.ndim(value):
             value = np.array(value)
         try:
-            checked = cls.field_value_(name, linear_rgba(value, repr(name)) if declared.kind == "color" else value)
+            checked = cls.field_value_(
+                name, linear(declared.linear(value, repr(name))) if declared.kind == "color" else value
+            )
         except ShaderError as error:
             raise Error(error.message) from None
-        if declared.kind == "value" and np.isnan(scalars(checked)).any():
+        if declared.kind in ("value", "tiling") and np.isnan(scalars(checked)).any():
             raise Error(f"{name!r} must not be NaN")
         self._values, self._constants = self._values | {name: _detached(value)}, {}  # a copy may share the old ones
+        self._assigned |= {name}
         self._edited()
 
     @property
     def textures(self) -> list[Texture | RenderTexture]:
         return [value for value in self._values.values() if isinstance(value, _TEXTURES)]
 
-    def keywords(self) -> tuple[tuple[str, Any], ...]:
-        """What is folded into the compiled variant: keywords, and the textures that are not set."""
-        folded = (name for name, declared in self._declared.items() if declared.kind in ("keyword", "texture"))
-        return tuple((name, self._values[name]) for name in folded if not isinstance(self._values[name], _TEXTURES))
+    @property
+    def main_color(self) -> Any:
+        """The value of the colour that is marked `main=True`, or None."""
+        return self._main("color")
+
+    @property
+    def main_texture(self) -> Any:
+        return self._main("texture")
+
+    def _main(self, kind: str) -> Any:
+        return next((self[name] for name, each in self._declared.items() if each.is_main and each.kind == kind), None)
+
+    def with_shader(self, shader: Shader) -> Material:
+        """A material of another shader, with the values that fit it: by name, or else as the main colour or texture."""
+        other = Material(shader)
+        for name, declared in other._declared.items():
+            main = self._main(declared.kind) if declared.is_main else None
+            value = self._values[name] if name in self._declared else main
+            is_unset = name in self._declared and name not in self._assigned and declared.kind == "tiling"
+            if value is not None and not is_unset and not isinstance(value, str):
+                with suppress(Error):
+                    other[name] = value
+        return other
+
+    def keywords(
+        self, scene_keywords: Mapping[str, Any], overridden: Collection[str] = ()
+    ) -> tuple[tuple[str, Any], ...]:
+        """What decides the compiled variant: keywords, the textures that are not set, and the tilings that are."""
+        cls, folded = self._shader.properties, {}
+        for name, declared in self._declared.items():
+            value = scene_keywords.get(name, declared.default) if declared.is_global else self._values[name]
+            if declared.kind in ("keyword", "texture") and not isinstance(value, _TEXTURES):
+                folded[name] = value
+        for pair in cls.tiled_.values() if cls else ():
+            folded |= dict.fromkeys(pair if {*self._assigned, *overridden} & {*pair} else ())
+        return tuple(folded.items())
 
     def images(self, decode: bool) -> tuple[tuple[Global[Any], SampledImage], ...]:
         cls = self._shader.properties
@@ -98,7 +142,7 @@ class Material(Editable):
         if decode not in self._constants:
             values = {name: self._values[name] for name in cls.constants_.fields_}
             for name in cls.names_("color"):
-                values[name] = linear_rgba(values[name], name, decode)[: cls.color_size_(name)]
+                values[name] = self._declared[name].linear(values[name], name, decode)[: cls.color_size_(name)]
             wide = [widen(value, cls.fields_[name].type) for name, value in values.items()]
             self._constants[decode] = to_words(cls.constants_.of_(wide), cls.constants_).reshape(-1, 4)
         return self._constants[decode]

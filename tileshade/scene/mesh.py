@@ -125,6 +125,14 @@ class Mesh(Editable):
     def triangle_count(self) -> int:
         return len(self._arrays["indices"]) if self._topology == "triangles" else 0
 
+    @property
+    def bounds(self) -> NDArray[Any]:
+        """The lowest and the highest corner of a box around its finite vertices."""
+        if "bounds" not in self._generated:
+            points = self.positions[np.isfinite(self.positions).all(1)]
+            self._generated["bounds"] = np.array([points.min(0), points.max(0)]) if len(points) else np.zeros((2, 3))
+        return checks.read_only(self._generated["bounds"])
+
     def provides(self, key: Key) -> bool:
         name = _NAMES.get(key)
         can_generate = name == "normals" or (name == "tangents" and "uvs" in self._arrays)

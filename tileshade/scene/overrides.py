@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tileshade.dsl.layout import dtype_of
 from tileshade.errors import Error
-from tileshade.images.color import BRIGHTEST_TYPED, srgb_to_linear
+from tileshade.images.color import BRIGHTEST_TYPED, srgb_to_linear, typed_rgba
 from tileshade.ir.types import Type
 from tileshade.scene import checks
 from tileshade.scene.edits import Editable
@@ -30,6 +30,7 @@ class Overrides(Editable):
             self.arrays.pop(name, None)
         else:
             array = np.array(checks.numbers(values, repr(name)))
+            array = array[None] if self._count == 1 and array.shape[:1] != (1,) else array
             self._column(material, name, array, decode=False)
             self.arrays[name] = array
         self._edited()
@@ -38,25 +39,32 @@ class Overrides(Editable):
         """An array as the material's shader stores it."""
         declared, cls = material.declaration(name), material.shader.properties
         type = cls.fields_[name].type if cls else None
-        if declared.kind not in ("value", "color") or not isinstance(type, Type):
+        if declared.kind not in ("value", "color", "tiling") or not isinstance(type, Type):
             raise Error(f"{name!r} cannot differ between instances; only numbers, vectors and colours can")
         what = f"{name!r}, with a row for each instance,"
-        if declared.kind == "value":
+        if declared.kind != "color":
             if array.dtype.kind == "f" and type.kind not in ("half", "float"):
                 raise Error(f"{name!r} is {type}, and cannot take an array of {array.dtype}")
             return checks.shaped(array, what, *(self._count, type.size)[: 1 + (type.size > 1)])
         checks.shaped(array, what, self._count, 3 if array.shape[1:] == (3,) else 4)
-        colors = np.ones((self._count, 4))
+        colors = np.tile(typed_rgba(material[name], name), (self._count, 1))  # for its alpha
         colors[:, : array.shape[1]] = array / 255 if array.dtype == np.uint8 else array
-        if colors.max(initial=0) > BRIGHTEST_TYPED:
+        if colors.max(initial=0) > BRIGHTEST_TYPED and not declared.is_hdr:
             raise Error(f"{name!r} runs from 0 to 1, or as uint8, to 255")
-        colors[:, :3] = srgb_to_linear(colors[:, :3]) if decode else colors[:, :3]
+        colors[:, :3] = srgb_to_linear(colors[:, :3]) if decode and not declared.is_hdr else colors[:, :3]
         return colors[:, : type.size]
+
+    def check(self, material: Material) -> None:
+        for name, array in self.arrays.items():
+            self._column(material, name, array, decode=False)
 
     def constants(self, material: Material, decode: bool) -> NDArray[np.uint32]:
         """The material's block of memory, once for each instance."""
         cls, blocks = material.shader.properties, np.tile(material.constants(decode), (self._count, 1, 1))
-        columns = {name: self._column(material, name, array, decode) for name, array in self.arrays.items()}
+        names = self.arrays.keys() & (cls.fields_ if cls else {})  # a fallback or a replacement may lack some
+        columns = {name: self._column(material, name, self.arrays[name], decode) for name in names}
+        if not columns:
+            return blocks.reshape(-1, 4)
         assert cls
         records = np.ndarray(self._count, dtype_of(cls.constants_), blocks, strides=blocks.strides[:1])
         for name, column in columns.items():

@@ -11,144 +11,62 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade.errors import Error
 from tileshade.images.color import Color, typed_rgba
 from tileshade.scene import checks
-from tileshade.scene.lights import DirectionalLight
+from tileshade.scene.lights import DirectionalLight, Light, PointLight
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
-from tileshade.scene.overrides import Overrides
+from tileshade.scene.nodes import Instances, Node, Poses, checked_transforms
+from tileshade.scene.surroundings import Effects, Environment, Fog
 
-MOST_OBJECTS = 1 << 21  # their transforms fill the smallest binding that Vulkan allows
 _EXACT_BOUNDS_WORK = 1 << 24  # vertices times instances; past it, a group is bounded by its mesh's box
 
 
-class Poses:
-    """Every object's transform, in one array. Row i is the object with id i + 1."""
-
-    def __init__(self) -> None:
-        self._storage = np.empty((0, 4, 4))
-        self.count = 0
-        self.version = 0
-        self.structure_version = 0  # of the scene's nodes, meshes and materials
-
-    @property
-    def array(self) -> NDArray[np.float64]:
-        return self._storage[: self.count]
-
-    def append(self, transforms: NDArray[Any]) -> range:
-        rows = range(self.count, self.count + len(transforms))
-        if rows.stop > MOST_OBJECTS:
-            raise Error(f"a scene holds at most {MOST_OBJECTS:,} objects, and this would make {rows.stop:,}")
-        if rows.stop > len(self._storage):
-            self._storage = np.resize(self._storage, (max(rows.stop, 2 * self.count), 4, 4))
-        self.count = rows.stop
-        self.write(rows, transforms)
-        return rows
-
-    def write(self, rows: range, transforms: NDArray[Any]) -> None:
-        self._storage[rows.start : rows.stop] = transforms
-        self.version += 1
-
-
-def _transforms(values: ArrayLike, what: str, *count: int | None) -> NDArray[Any]:
-    array = checks.shaped(values, what, *count, 4, 4)
-    if np.abs(array[..., 3, :] - (0, 0, 0, 1)).max(initial=0) > 1e-4:
-        raise Error(f"the last row of {what} must be (0, 0, 0, 1); the translation goes in the last column")
-    return array
-
-
-class Instances:
-    """Copies of one mesh with one material. Assign to `mesh`, `material` or `transforms` to change them.
-
-    `group["color"] = array` gives each copy its own value of a property, and None takes that away again.
-    """
-
-    __slots__ = ("_material", "_mesh", "_poses", "overrides", "rows")
-
-    def __init__(
-        self, poses: Poses, mesh: Mesh, material: Material, transforms: NDArray[Any], /, **arrays: ArrayLike
-    ) -> None:
-        self._poses = poses
-        self.overrides: Overrides | None = None
-        self.mesh, self.material = mesh, material
-        self.rows = range(len(transforms))
-        for name, values in arrays.items():
-            self[name] = values
-        self.rows = poses.append(transforms)
-
-    def __getitem__(self, name: str) -> Any:
-        """A property's array, or the material's value where the copies share it."""
-        arrays = self.overrides.arrays if self.overrides else {}
-        return checks.read_only(arrays[name]) if name in arrays else self._material[name]
-
-    def __setitem__(self, name: str, values: ArrayLike | None) -> None:
-        overrides = self.overrides or Overrides(len(self.rows))
-        overrides.set(self._material, name, values)
-        if (kept := overrides if overrides.arrays else None) is not self.overrides:
-            self.overrides = kept
-            self._poses.structure_version += 1
-
-    @property
-    def mesh(self) -> Mesh:
-        return self._mesh
-
-    @mesh.setter
-    def mesh(self, mesh: Mesh) -> None:
-        self._mesh = checks.instance(mesh, Mesh, "mesh")
-        self._poses.structure_version += 1
-
-    @property
-    def material(self) -> Material:
-        return self._material
-
-    @material.setter
-    def material(self, material: Material) -> None:
-        checks.instance(material, Material, "material")
-        if self.overrides:
-            self.overrides.constants(material, decode=False)  # refuses a shader that lacks one of them
-        self._material = material
-        self._poses.structure_version += 1
-
-    @property
-    def transforms(self) -> NDArray[np.float64]:
-        return checks.read_only(self._poses.array[self.rows.start : self.rows.stop].copy())
-
-    @transforms.setter
-    def transforms(self, transforms: ArrayLike) -> None:
-        self._poses.write(self.rows, _transforms(transforms, "transforms", len(self.rows)))
-
-    @property
-    def ids(self) -> NDArray[np.uint32]:
-        return np.arange(self.rows.start + 1, self.rows.stop + 1, dtype=np.uint32)
-
-
-class Node(Instances):
-    """One object."""
-
-    __slots__ = ()
-
-    @property
-    def id(self) -> int:
-        return self.rows.stop
-
-    @property
-    def transform(self) -> NDArray[np.float64]:
-        return self.transforms.reshape(4, 4)
-
-    @transform.setter
-    def transform(self, transform: ArrayLike) -> None:
-        self._poses.write(self.rows, _transforms(transform, "a transform"))
-
-
 class Scene:
-    __slots__ = ("__weakref__", "_nodes", "ambient", "background", "lights", "poses")
+    """Its attributes can be changed between frames."""
+
+    __slots__ = (
+        "__weakref__", "_nodes", "ambient", "background", "effects", "environment", "fog", "keywords", "lights",
+        "max_lod", "pixel_light_count", "poses", "shadow_distance", "shadow_resolution", "skybox",
+    )  # fmt: skip
 
     def __init__(self, background: Color = (0, 0, 0, 0), ambient: Color = (0, 0, 0)) -> None:
-        typed_rgba(background, "background")
-        typed_rgba(ambient, "ambient")
         self.background = background
         self.ambient = ambient
-        self.lights: list[DirectionalLight] = []
+        self.lights: list[Light] = []
+        self.environment: Environment | None = None
+        self.skybox: Material | None = None
+        self.fog: Fog | None = None
+        self.effects: Effects | None = None
+        self.keywords: dict[str, bool | int] = {}
+        self.max_lod: int | None = None
+        self.pixel_light_count: int | None = None
+        self.shadow_resolution = 1024
+        self.shadow_distance: float | None = None
         self.poses = Poses()
         self._nodes: dict[Instances, None] = {}
+        self.check()
+
+    def check(self) -> None:
+        """Refuses an attribute that has been given a wrong value."""
+        if not 0 <= (alpha := typed_rgba(self.background, "background")[3]) <= 1:
+            raise Error(f"a background's alpha runs from 0 to 1, not {alpha:g}")
+        typed_rgba(self.ambient, "ambient")
+        if not isinstance(self.lights, list | tuple):
+            raise Error("scene.lights must be a list; add a light with scene.lights.append(light)")
+        for light in self.lights:
+            if not isinstance(light, DirectionalLight | PointLight):
+                raise Error(
+                    f"a light must be a ts.DirectionalLight, PointLight or SpotLight, not {type(light).__name__}"
+                )
+        for name, cls in (("environment", Environment), ("skybox", Material), ("fog", Fog), ("effects", Effects)):
+            if getattr(self, name) is not None:
+                checks.instance(getattr(self, name), cls, f"scene.{name}")
+        if not isinstance(self.keywords, dict) or not all(isinstance(value, int) for value in self.keywords.values()):
+            raise Error(f"scene.keywords must be a dict of bools and ints, not {self.keywords!r}")
+        for name in ("max_lod", "pixel_light_count"):
+            checks.whole(getattr(self, name) or 0, f"scene.{name}", 0, 2**31 - 1)
+        checks.whole(self.shadow_resolution, "scene.shadow_resolution", 16, checks.LARGEST_SIDE)
+        if self.shadow_distance is not None:
+            checks.number(self.shadow_distance, "scene.shadow_distance", above=0)
 
     @property
     def nodes(self) -> tuple[Instances, ...]:
@@ -157,7 +75,10 @@ class Scene:
 
     def add(self, mesh: Mesh, material: Material, transform: ArrayLike | None = None) -> Node:
         node = Node(
-            self.poses, mesh, material, _transforms(np.eye(4) if transform is None else transform, "a transform")[None]
+            self.poses,
+            mesh,
+            material,
+            checked_transforms(np.eye(4) if transform is None else transform, "a transform")[None],
         )
         self._nodes[node] = None
         return node
@@ -166,7 +87,7 @@ class Scene:
         self, mesh: Mesh, material: Material, transforms: ArrayLike, **properties: ArrayLike
     ) -> Instances:
         """Each of `properties` has a row for each transform, and replaces the material's value."""
-        group = Instances(self.poses, mesh, material, _transforms(transforms, "transforms", None), **properties)
+        group = Instances(self.poses, mesh, material, checked_transforms(transforms, "transforms", None), **properties)
         self._nodes[group] = None
         return group
 

@@ -1,97 +1,98 @@
-"""`ts.Shader` and `ts.Pass`: stage functions, with the state that they are drawn with."""
+"""`ts.Shader` and `ts.SubShader`: passes, and the rules that choose among them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Annotated, Any, get_args
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any
 
-from tileshade import dsl
-from tileshade.dsl import POSITION, SV_POSITION, TEXCOORD0, float2, float4
-from tileshade.dsl.functions import expect_role
-from tileshade.dsl.linking import check_fit
 from tileshade.dsl.material_properties import Properties
-from tileshade.dsl.stages import Stage
 from tileshade.errors import Error, one_of
 from tileshade.scene import checks
-from tileshade.state import BLENDS, WIDEST_STROKE, Blend, Comparison, Cull, PassState, Stencil
+from tileshade.scene.passes import PICTURE_MODES, Pass, cover_screen
+from tileshade.state import PassState
 
+QUEUES = {"background": 1000, "geometry": 2000, "alpha_test": 2450, "transparent": 3000, "overlay": 4000}
+LAST_OPAQUE_QUEUE = 2500
+REQUIREMENTS = ("gpu", "float16", "anisotropy")
 _STATE = [field.name for field in fields(PassState)]
-_FARTHEST_EDGE = 1 << 16  # of a viewport or a scissor, in pixels
 
 
-@dataclass(frozen=True)
-class _Functions:
-    vert: Callable[..., Any]
-    frag: Callable[..., Any]
+def _queue_number(queue: str | int) -> int:
+    named = re.fullmatch(r"([a-z_]+) *(?:([+-]) *([0-9]{1,4}))?", queue) if isinstance(queue, str) else None
+    if named and named[1] in QUEUES:
+        return QUEUES[named[1]] + int(f"{named[2]}{named[3]}" if named[2] else 0)
+    if not isinstance(queue, int):
+        raise Error(
+            f"a queue is a number, or one of {', '.join(QUEUES)} with any offset, as in 'geometry+1', not {queue!r}"
+        )
+    return queue
 
 
-@dataclass(frozen=True)
-class Pass(PassState, _Functions):
-    """Two stage functions, and their state. Depth tests are named by distance: "less" passes what is nearer."""
+class SubShader:
+    """Passes, drawn in order, for devices that have all it `requires` and scenes whose `max_lod` allows its `lod`."""
 
-    def __post_init__(self) -> None:
-        one_of("cull", self.cull, get_args(Cull))
-        one_of("depth_test", self.depth_test, get_args(Comparison))
-        one_of("order", self.order, ("submission", "depth"))
-        one_of("fill", self.fill, ("solid", "wireframe"))
-        for name in ("depth_write", "alpha_to_coverage"):
-            one_of(name, getattr(self, name), (True, False))
-        if not isinstance(self.blend, Blend):
-            one_of("blend, if it is not a ts.Blend,", self.blend, (None, *BLENDS))
-        if not isinstance(self.color_mask, str) or set(self.color_mask) - set("rgba"):
-            raise Error(f"color_mask is some of the letters of 'rgba', or '' for none, not {self.color_mask!r}")
-        for name in ("stencil", "back_stencil"):
-            checks.instance(getattr(self, name) or Stencil(), Stencil, name)
-        for name in ("line_width", "point_size"):
-            checks.number(getattr(self, name), name, above=0, below=WIDEST_STROKE)
-        offset = checks.shaped(self.depth_offset, "depth_offset", 2)
-        areas = {name: _rectangle(getattr(self, name), name) for name in ("viewport", "scissor")}
-        vars(self).update(areas, depth_offset=tuple(offset.tolist()))
-        check_fit(*self.stages)
+    def __init__(
+        self,
+        *passes: Pass,
+        queue: str | int = "geometry",
+        tags: Mapping[str, str] | None = None,
+        lod: int = 0,
+        requires: Collection[str] = (),
+        cast_shadows: bool = True,
+    ) -> None:
+        if not passes:
+            raise Error("a shader needs at least one ts.Pass")
+        self.passes = tuple(checks.instance(each, Pass, "each argument of a shader") for each in passes)
+        orders = [each.order == "depth" for each in passes if each.light_mode in PICTURE_MODES]
+        if orders != sorted(orders):
+            raise Error("passes with order='depth' are drawn after all others, so they must be a shader's last")
+        if not isinstance(tags, Mapping | None):
+            raise Error(f"tags must be a dict, such as {{'render_type': 'opaque'}}, not {tags!r}")
+        self.queue, self.tags, self.lod = _queue_number(queue), dict(tags or {}), int(checks.number(lod, "lod"))
+        listed = [requires] if isinstance(requires, str) else requires
+        self.requires = frozenset(one_of("a requirement", each, REQUIREMENTS) for each in listed)
+        self.cast_shadows = one_of("cast_shadows", cast_shadows, (True, False))
 
-    @cached_property
-    def stages(self) -> tuple[Stage, Stage]:
-        return Stage(expect_role(self.vert, "vertex")), Stage(expect_role(self.frag, "fragment"))
+    def with_state(self, **state: Any) -> SubShader:
+        own = {name: value for name, value in vars(self).items() if name != "passes"}
+        for name in state:
+            one_of("a pass's state", name, [*_STATE, *own])
+        own |= {name: state.pop(name) for name in own.keys() & state.keys()}
 
+        def changed(each: Pass) -> Pass:
+            if each.light_mode == "meta":
+                return each
+            names = set(state) if each.light_mode in PICTURE_MODES else {"cull", "fill", "line_width", "point_size"}
+            names -= {"blend", "depth_write"} if each.light_mode == "forward_add" else set()
+            return replace(each, **{name: state[name] for name in names & state.keys()})
 
-def _rectangle(values: Any, what: str) -> tuple[int, ...] | None:
-    if values is None:
-        return None
-    array = checks.shaped(values, f"{what}, as (x, y, width, height),", 4)
-    if array.dtype.kind not in "iu" or min(array[2:]) < 0 or max(abs(array)) > _FARTHEST_EDGE:
-        raise Error(f"{what} is (x, y, width, height) in whole pixels, up to {_FARTHEST_EDGE}, not {values!r}")
-    return tuple(array.tolist())
-
-
-@dsl.struct
-class ScreenCorner:
-    position: Annotated[float4, SV_POSITION]
-    uv: float2
-    texcoord: Annotated[float2, TEXCOORD0]
-
-
-@dsl.vertex
-def cover_screen(corner: Annotated[float2, POSITION]) -> ScreenCorner:
-    uv = corner * float2(0.5, -0.5) + 0.5
-    return ScreenCorner(float4(corner, 0.5, 1), uv, uv)
+        return SubShader(*map(changed, self.passes), **own)
 
 
 class Shader:
-    """Passes, drawn in order. All their stages that take properties take the same class."""
+    """Subshaders, of which the first that fits is drawn, or just the passes of one, with its settings.
 
-    def __init__(self, *passes: Pass, name: str | None = None) -> None:
-        if not passes:
-            raise Error("a shader needs at least one ts.Pass")
-        self._passes = tuple(checks.instance(each, Pass, "each argument of a shader") for each in passes)
-        if (orders := [each.order == "depth" for each in passes]) != sorted(orders):
-            raise Error("passes with order='depth' are drawn after all others, so they must be a shader's last")
-        classes = list(dict.fromkeys(stage.properties for each in passes for stage in each.stages if stage.properties))
+    All the stages that take properties take the same class.
+    """
+
+    def __init__(
+        self, *parts: Pass | SubShader, name: str | None = None, fallback: Shader | None = None, **settings: Any
+    ) -> None:
+        subshaders = tuple(part for part in parts if isinstance(part, SubShader))
+        if subshaders and (settings or len(subshaders) < len(parts)):
+            raise Error("a shader of subshaders has no passes or settings of its own; give them to each ts.SubShader")
+        for setting in settings:
+            one_of("a shader's setting", setting, ("queue", "tags", "lod", "requires", "cast_shadows"))
+        self._subshaders = subshaders or (SubShader(*parts, **settings),)  # type: ignore[arg-type]
+        self._fallback = None if fallback is None else checks.instance(fallback, Shader, "a fallback")
+        classes = list(dict.fromkeys(s.properties for each in self.passes for s in each.stages if s.properties))
         if len(classes) > 1:
             raise Error(f"a shader has one properties class, not {' and '.join(cls.__name__ for cls in classes)}")
         self.properties: type[Properties] | None = classes[0] if classes else None
-        self.name = name or (classes[0] if classes else passes[0].frag).__name__
+        self.name = name or (classes[0] if classes else self.passes[0].frag).__name__
 
     @classmethod
     def fullscreen(cls, frag: Callable[..., Any], **state: Any) -> Shader:
@@ -99,14 +100,24 @@ class Shader:
         return cls(Pass(cover_screen, frag)).with_state(**state)
 
     @property
+    def subshaders(self) -> tuple[SubShader, ...]:
+        return self._subshaders
+
+    @property
+    def fallback(self) -> Shader | None:
+        return self._fallback
+
+    @property
     def passes(self) -> tuple[Pass, ...]:
-        return self._passes
+        """Those of all its subshaders."""
+        return tuple(each for subshader in self._subshaders for each in subshader.passes)
 
     def with_state(self, **state: Any) -> Shader:
-        """The same shader with some state changed in every pass: `standard.with_state(cull="off")`."""
-        for name in state:
-            one_of("a pass's state", name, _STATE)
-        return Shader(*(replace(each, **state) for each in self.passes), name=self.name)
+        """The same shader with some state, or settings such as `queue`, changed: `standard.with_state(cull="off")`."""
+        return Shader(*(each.with_state(**state) for each in self._subshaders), name=self.name, fallback=self._fallback)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Shader, name=self.name, fallback=self._fallback), self._subshaders
 
     def __repr__(self) -> str:
         return f"<Shader {self.name}>"

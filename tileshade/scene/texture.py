@@ -55,6 +55,10 @@ class Texture(Editable):
         return cls(read_image(path), srgb, filter, wrap, anisotropy=anisotropy)
 
     @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
     def array(self) -> NDArray[Any]:
         """The texels with four channels, read-only. Assign to replace them."""
         return checks.read_only(self._texels)

@@ -1,21 +1,23 @@
 """Reflection models. `alpha` is roughness squared, and every direction is a unit vector off the surface.
 
-Terms that a half cannot hold at low roughness are computed in float.
+Lights are scaled so that Lambert needs no 1 / pi, which leaves a pi on specular terms. What a half
+cannot hold at low roughness is computed in float.
 """
 
 from math import pi
 
 from tileshade import dsl
-from tileshade.dsl import cross, dot, exp2, float3, half, half3, half4, lerp, rsqrt, saturate, sqrt
-from tileshade.shaderlib.lights import Light
+from tileshade.dsl import cross, dot, exp2, float3, half, half2, half3, half4, lerp, rsqrt, saturate, sqrt
+from tileshade.shaderlib.light_data import Light
+from tileshade.shaderlib.lights import BRIGHTEST
 
 _LEAST_ROUGHNESS = 0.045  # a perfect mirror would never catch a light that has no size
 
 
 @dsl.function
-def lambert(normal: half3, light: Light) -> half3:
-    """The light that falls on a surface."""
-    return light.color * saturate(dot(normal, light.direction))
+def halfway_vector(view: float3, light: Light) -> float3:
+    halfway = view + light.direction
+    return halfway * rsqrt(max(dot(halfway, halfway), 1e-12))
 
 
 @dsl.function
@@ -27,11 +29,11 @@ def d_ggx(normal: float3, halfway: float3, alpha: float) -> float:
 
 
 @dsl.function
-def v_smith_ggx(n_dot_v: float, n_dot_l: float, alpha: float) -> float:
+def v_smith_ggx(n_dot_v: half, n_dot_l: half, alpha: half) -> half:
     """Height-correlated Smith visibility (Heitz, 2014). It includes the 1 / (4 NoL NoV) of the BRDF."""
     seen = n_dot_l * sqrt(lerp(n_dot_v * n_dot_v, 1, alpha * alpha))
     lit = n_dot_v * sqrt(lerp(n_dot_l * n_dot_l, 1, alpha * alpha))
-    return 0.5 / max(seen + lit, 1e-7)
+    return 0.5 / max(seen + lit, 1e-4)
 
 
 @dsl.function
@@ -41,27 +43,56 @@ def f_schlick(f0: half3, v_dot_h: half) -> half3:
 
 
 @dsl.function
-def _reflectance(albedo: half3, metallic: half) -> half3:
-    return lerp(half3(0.04), albedo, metallic)
+def metallic_colors(albedo: half3, metallic: half) -> tuple[half3, half3]:
+    """The diffuse colour, and the reflectance head on."""
+    return albedo * (1 - metallic), lerp(half3(0.04), albedo, metallic)
+
+
+@dsl.function
+def cook_torrance(
+    diffuse: half3,
+    f0: half3,
+    roughness: half,
+    normal: float3,
+    view: float3,
+    light: Light,
+    cheap: dsl.Static[bool] = False,
+) -> float3:
+    """The light that a surface sends toward `view`: Lambert under a layer of GGX microfacets.
+
+    The `cheap` form has no Fresnel term, and the visibility of Kelemen and Szirmay-Kalos (2001).
+    """
+    halfway, alpha = halfway_vector(view, light), max(roughness, _LEAST_ROUGHNESS) ** 2
+    short_normal, short_view = half3(normal), half3(view)
+    n_dot_l = saturate(dot(short_normal, half3(light.direction)))
+    v_dot_h = saturate(dot(short_view, half3(halfway)))
+    fresnel = f0 if cheap else f_schlick(f0, v_dot_h)
+    smith = v_smith_ggx(abs(dot(short_normal, short_view)), n_dot_l, alpha)
+    visibility = 0.25 / max(v_dot_h * v_dot_h, 0.1) if cheap else smith
+    specular = half(min(pi * d_ggx(normal, halfway, alpha) * (visibility * n_dot_l), BRIGHTEST)) if n_dot_l > 0 else 0.0
+    return float3(diffuse * (1 - fresnel) * n_dot_l + fresnel * specular) * (light.color * light.shadow)
 
 
 @dsl.function
 def standard_brdf(albedo: half3, metallic: half, roughness: half, normal: float3, view: float3, light: Light) -> float3:
-    """The light that a metallic-roughness surface sends toward `view`: Lambert plus Cook-Torrance."""
-    halfway = view + light.direction
-    halfway *= rsqrt(max(dot(halfway, halfway), 1e-12))
-    alpha = max(float(roughness), _LEAST_ROUGHNESS) ** 2
-    n_dot_v, n_dot_l = abs(dot(normal, view)), saturate(dot(normal, light.direction))
-    fresnel = f_schlick(_reflectance(albedo, metallic), saturate(dot(view, halfway)))
-    # Lights are scaled so that Lambert needs no 1 / pi, which leaves a pi on the specular term.
-    specular = pi * d_ggx(normal, halfway, alpha) * v_smith_ggx(n_dot_v, n_dot_l, alpha) if n_dot_l > 0 else 0.0
-    return (albedo * (1 - metallic) * (1 - fresnel) + fresnel * specular) * (light.color * n_dot_l)
+    """`cook_torrance` for a metallic-roughness surface."""
+    return cook_torrance(*metallic_colors(albedo, metallic), roughness, normal, view, light)
 
 
 @dsl.function
-def ambient_brdf(albedo: half3, metallic: half, roughness: half, n_dot_v: half) -> half3:
-    """The share of uniform surrounding light that is reflected (Karis's 2014 fit of the split-sum table)."""
+def blinn_phong(normal: float3, view: float3, light: Light, smoothness: half) -> half3:
+    """A highlight (Blinn, 1977) whose exponent is 128 times the smoothness."""
+    facing = saturate(8 * dot(half3(normal), half3(light.direction)))  # so that it does not end in a hard edge
+    peak = half(max(dot(normal, halfway_vector(view, light)), 1e-6) ** (128 * float(smoothness)))
+    return light.color * (peak * facing * light.shadow)
+
+
+@dsl.function
+def environment_brdf(f0: half3, roughness: half, n_dot_v: half) -> half3:
+    """The share of uniform light that is mirrored.
+
+    Karis's 2014 fit of the split-sum table, with the light that bounces between microfacets put back (Turquin, 2019).
+    """
     fit = roughness * half4(-1, -0.0275, -0.572, 0.022) + half4(1, 0.0425, 1.04, -0.04)
-    grazing = 1.04 * (min(fit.x * fit.x, exp2(-9.28 * n_dot_v)) * fit.x + fit.y)
-    specular = _reflectance(albedo, metallic) * (fit.z - grazing) + max(fit.w + grazing, 0)
-    return albedo * (1 - metallic) * (1 - specular) + specular
+    scale, bias = half2(-1.04, 1.04) * (min(fit.x * fit.x, exp2(-9.28 * n_dot_v)) * fit.x + fit.y) + fit.zw
+    return dsl.max(f0 * scale + bias, 0) * (1 + f0 * (1 / (scale + bias) - 1))

@@ -1,53 +1,168 @@
-"""The scene's lights, as shaders see them."""
-
-import numpy as np
+"""The scene's lights, as shaders see them. Positions and normals are in world space."""
 
 from tileshade import dsl
-from tileshade.dsl import half3
-
-
-@dsl.struct
-class Light:
-    direction: half3  # unit, from the surface toward the light
-    color: half3  # linear, times the intensity
-
-
-@dsl.struct
-class Lighting:
-    main: Light = Light(half3(0, 0, 1), half3(1, 1, 1))
-    ambient: half3 = half3(0, 0, 0)
-    additional_count: int = 0
-
-
-@dsl.struct
-class StoredLight:
-    direction: dsl.float3
-    color: dsl.float3
-
-
-LIGHTING: dsl.Global[Lighting] = dsl.Global("lighting", Lighting, default=Lighting())
-ADDITIONAL_LIGHTS: dsl.Global[dsl.Buffer[StoredLight]] = dsl.Global(
-    "additional_lights", dsl.Buffer[StoredLight], default=np.zeros(0, dsl.dtype(StoredLight))
+from tileshade.dsl import cross, dot, float2, float3, half3, int2, int3, lerp, max, min, rsqrt, saturate
+from tileshade.raster.view import OBJECT_INDEX
+from tileshade.shaderlib.light_data import (
+    ADDED_LIGHT,
+    DIRECTIONAL,
+    FEATURES,
+    LAYER,
+    LIGHT_DATA,
+    LIGHTING,
+    LIGHTMAPPED,
+    OBJECT_INDICES,
+    POINT,
+    RECEIVER,
+    SHADOWED,
+    Light,
+    StoredLight,
+    stored_light,
+    stored_word,
+    texture_global,
 )
+from tileshade.shaderlib.shadows import shadow
+from tileshade.shaderlib.spaces import equirectangular_uv, object_to_world, world_to_clip, world_to_view
+
+COOKIES: dsl.Global[dsl.Texture2DArray] = texture_global("cookies", dsl.Texture2DArray)
+BRIGHTEST = 6e4  # about the largest half
 
 
 @dsl.function
-def main_light() -> Light:
-    """The brightest directional light. It is black in a scene with none."""
-    return LIGHTING.value.main
+def lambert(normal: half3, light: Light) -> half3:
+    """The light that falls on a surface."""
+    return light.color * (saturate(dot(normal, half3(light.direction))) * light.shadow)
 
 
 @dsl.function
-def additional_light_count() -> int:
-    return LIGHTING.value.additional_count
+def falloff(distance_squared: float, inverse_range: float) -> float:
+    """The inverse square, windowed so that it reaches 0 smoothly at the range (Karis, 2013)."""
+    return saturate(1 - (distance_squared * inverse_range**2) ** 2) ** 2 / distance_squared
 
 
 @dsl.function
-def additional_light(index: int) -> Light:
-    stored = ADDITIONAL_LIGHTS.value[index]
-    return Light(stored.direction, stored.color)
+def arriving(stored: StoredLight, position: float3) -> Light:
+    """What distance and a cone leave of a light."""
+    offset = stored.position if stored.kind == DIRECTIONAL else stored.position - position
+    distance_squared = max(dot(offset, offset), 1e-30)
+    direction = offset * rsqrt(distance_squared)
+    cone = saturate(dot(direction, stored.axis) * stored.cone_scale + stored.cone_offset)
+    strength = falloff(distance_squared, stored.inverse_range) * cone * lerp(1, cone, stored.cone_softness)
+    return Light(direction, min(stored.color * strength, BRIGHTEST))
 
 
 @dsl.function
-def ambient_light() -> half3:
-    return LIGHTING.value.ambient
+def _cookie(stored: StoredLight, position: float3) -> half3:
+    away = position - stored.position
+    flat = float2(dot(away, stored.across), dot(away, cross(stored.across, stored.axis)))
+    uv = flat / (1.0 if stored.kind == DIRECTIONAL else max(-dot(away, stored.axis), 1e-30)) + 0.5
+    uv = equirectangular_uv(away) if stored.kind == POINT else uv
+    return COOKIES.value.sample_level(float3(uv, stored.cookie), 0).rgb if stored.cookie >= 0 else half3(1)
+
+
+@dsl.function
+def reaches(stored: StoredLight, receiver: int) -> bool:
+    is_masked = FEATURES.value.masks and stored.mask >> (receiver & LAYER) & 1 == 0
+    return not is_masked and not (receiver & LIGHTMAPPED != 0 and stored.is_baked)
+
+
+@dsl.function
+def _received(
+    light: Light, stored: StoredLight, position: float3 | None, normal: float3 | None, is_main: dsl.Static[bool]
+) -> Light:
+    features, receiver = FEATURES.value, RECEIVER.value
+    light.color = light.color if reaches(stored, receiver) else half3(0)
+    if position is not None and features.cookies:
+        light.color *= _cookie(stored, position)
+    has_maps = features.main_shadows if is_main else features.additional_shadows
+    if position is not None and has_maps and receiver & SHADOWED != 0:
+        light.shadow = shadow(stored, position, light.direction if normal is None else normal, is_main)
+    return light
+
+
+@dsl.function
+def _scene_light(index: int, position: float3, normal: float3 | None) -> Light:
+    stored = stored_light(index)
+    return _received(arriving(stored, position), stored, position, normal, False)
+
+
+@dsl.function
+def object_record() -> int:
+    return LIGHTING.value.objects_start + OBJECT_INDEX.value * LIGHTING.value.object_size
+
+
+@dsl.function
+def _object_light(slot: int) -> int:
+    return stored_word(4 * (object_record() + OBJECT_INDICES) + slot)
+
+
+@dsl.function
+def has_added_light() -> bool:
+    return ADDED_LIGHT.value < LIGHT_DATA.value[object_record()].x
+
+
+@dsl.function
+def main_light(position: float3 | None = None, normal: float3 | None = None) -> Light:
+    """The brightest directional light, or a black one. Its shadow and cookie need the surface's position and normal.
+
+    In a forward_add pass, it is the light that the pass adds.
+    """
+    if FEATURES.value.mode == "forward_add":
+        place = object_to_world(float3(0)) if position is None else position
+        return _scene_light(_object_light(ADDED_LIGHT.value), place, normal)
+    return _received(LIGHTING.value.main, stored_light(0), position, normal, True)
+
+
+@dsl.function
+def _list_at(position: float3) -> int2:
+    """The word where the list of lights starts, or -1 if it is all of them, and their number."""
+    features, lighting = FEATURES.value, LIGHTING.value
+    if features.sorted:
+        return int2(4 * (object_record() + OBJECT_INDICES), LIGHT_DATA.value[object_record()].x)
+    everything = int2(-1, lighting.count - 1)
+    if not features.tiled:
+        return everything
+    clip, depth = world_to_clip(position), -world_to_view(position).z
+    place = float3(clip.xy / clip.w * 0.5 + 0.5, dsl.sqrt(max(depth - lighting.depths.x, 0) / lighting.depths.y))
+    x, y, z = min(int3(saturate(place) * float3(lighting.grid)), lighting.grid - 1)
+    listed = LIGHT_DATA.value[lighting.clusters_start + (y * lighting.grid.x + x) * lighting.grid.z + z].xy
+    return listed if all(abs(clip.xy) <= clip.w) else everything
+
+
+@dsl.function
+def additional_light_count(position: float3) -> int:
+    """How many more lights may reach a point, to be shaded for each pixel."""
+    return _list_at(position).y if FEATURES.value.additional and FEATURES.value.mode == "forward" else 0
+
+
+@dsl.function
+def additional_light(index: int, position: float3, normal: float3 | None = None) -> Light:
+    start = _list_at(position).x
+    return _scene_light(index + 1 if start < 0 else stored_word(start + index), position, normal)
+
+
+@dsl.function
+def vertex_light_count() -> int:
+    """How many lights are left to the vertex stage: in a vertex pass, all of them."""
+    features = FEATURES.value
+    if features.mode == "vertex":
+        return LIGHTING.value.count
+    return LIGHT_DATA.value[object_record()].y if features.sorted and features.mode != "forward_add" else 0
+
+
+@dsl.function
+def vertex_light(index: int, position: float3) -> Light:
+    if FEATURES.value.mode != "vertex":
+        index = _object_light(LIGHT_DATA.value[object_record()].x + index)
+    stored = stored_light(index)
+    return _received(arriving(stored, position), stored, None, None, False)
+
+
+@dsl.function
+def vertex_lighting(position: float3, normal: float3) -> float3:
+    """The light that those cast on a surface."""
+    total = float3(0)
+    if FEATURES.value.sorted or FEATURES.value.mode == "vertex":
+        for index in range(vertex_light_count()):
+            total += lambert(normal, vertex_light(index, position))
+    return total

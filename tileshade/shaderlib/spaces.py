@@ -1,8 +1,24 @@
 """Moving between object, world, view, clip and tangent space, and what is known about the frame."""
 
+from math import pi
+
 from tileshade import dsl
-from tileshade.dsl import cross, dot, float2, float3, float3x3, float4, float4x3, half, half3, half4, rsqrt, transpose
-from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, from_camera, handedness
+from tileshade.dsl import (
+    cross,
+    dot,
+    float2,
+    float3,
+    float3x3,
+    float4,
+    float4x3,
+    half,
+    half2,
+    half3,
+    half4,
+    rsqrt,
+    transpose,
+)
+from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, eye_depth, from_camera, handedness
 
 
 @dsl.function
@@ -23,6 +39,17 @@ def world_to_view(position: float3) -> float3:
 
 
 @dsl.function
+def world_to_object(position: float3) -> float3:
+    transform = OBJECT_TO_WORLD.value
+    return dsl.inverse(float3x3(transform)) @ (position - transpose(transform)[3].xyz)
+
+
+@dsl.function
+def view_to_world(position: float3) -> float3:
+    return (VIEW.value.view_to_world @ float4(position, 1)).xyz
+
+
+@dsl.function
 def world_to_clip(position: float3) -> float4:
     return VIEW.value.world_to_clip @ float4(position, 1)
 
@@ -32,6 +59,46 @@ def object_to_clip(position: float3) -> float4:
     """Unlike `world_to_clip`, it loses no precision far from the origin."""
     view = VIEW.value
     return float4x3(view.world_to_clip) @ from_camera(position).xyz + transpose(view.view_to_clip)[3]
+
+
+@dsl.function
+def world_to_screen(position: float3) -> float2:
+    """(0, 0) at the top left of the frame, and (1, 1) at the bottom right."""
+    clip = world_to_clip(position)
+    return clip.xy / clip.w * float2(0.5, -0.5) + 0.5
+
+
+@dsl.function
+def screen_to_view(uv: float2, depth: float) -> float3:
+    """The point in view space that lies `depth` along the view axis."""
+    view = VIEW.value
+    near = view.clip_to_view @ float4(uv * float2(2, -2) + float2(-1, 1), 1, 1)
+    return float3(near.xy / near.w if view.eye.w == 0 else near.xy * (depth / -near.z), -depth)
+
+
+@dsl.function
+def lightmap_to_clip(uv: float2) -> float4:
+    """Where a meta pass draws a vertex."""
+    return float4(uv * float2(2, -2) + float2(-1, 1), 0.5, 1)
+
+
+@dsl.function
+def linear_01_depth(depth: float) -> float:
+    """`eye_depth` over the distance to the far plane."""
+    return eye_depth(depth) / eye_depth(0)
+
+
+@dsl.function
+def equirectangular_uv(direction: float3) -> float2:
+    """The middle of the picture lies along -z, and its top along +y."""
+    x, y, z = direction
+    return float2(dsl.atan2(x, 1e-30 - z) / (2 * pi) + 0.5, dsl.atan2(dsl.sqrt(x * x + z * z), y) / pi)
+
+
+@dsl.function
+def equirectangular_direction(uv: float2) -> float3:
+    around, down = (uv - float2(0.5, 0)) * float2(2 * pi, pi)
+    return float3(dsl.sin(down) * dsl.sin(around), dsl.cos(down), -dsl.sin(down) * dsl.cos(around))
 
 
 @dsl.function
@@ -61,6 +128,17 @@ def tangent_to_world(direction: float3, normal: float3, tangent: float4) -> floa
     """Not normalized."""
     bitangent = cross(normal, tangent.xyz) * tangent.w
     return direction.x * tangent.xyz + direction.y * bitangent + direction.z * normal
+
+
+@dsl.function
+def world_to_tangent(direction: float3, normal: float3, tangent: float4) -> float3:
+    return float3x3(tangent.xyz, cross(normal, tangent.xyz) * tangent.w, normal) @ direction
+
+
+@dsl.function
+def parallax_offset(height: half, scale: half, view: half3) -> half2:
+    """How far to shift UVs, for a height from 0 to 1 and a view direction in tangent space (Welsh, 2004)."""
+    return view.xy * half2(1, -1) * ((height - 0.5) * scale / (0.5 + 0.5 * abs(view.z)))
 
 
 @dsl.function

@@ -35,7 +35,7 @@ def _units(defined: Mapping[str, Any]) -> dict[str, tuple[Function, ...]]:
             pair = expect_role(each.vert, "vertex"), expect_role(each.frag, "fragment")
             units[f"{name}.pass{number}" if len(shader.passes) > 1 else name] = pair
     paired = set(itertools.chain(*units.values()))
-    entries = {name: f for name, f in defined.items() if isinstance(f, Function) and f.role != "function"}
+    entries = {name: f for name, f in defined.items() if isinstance(f, Function) and f.role in _ENDINGS}
     return units | {name: (function,) for name, function in entries.items() if function not in paired}
 
 

@@ -125,7 +125,7 @@ def shade_pieces(
     )
     varyings = load_varyings(geometry, draw, program, triangle)
     mask, lost = patch.mask & pixels, [0] * layout.samples
-    with placed(geometry.transforms[draw.instance]):
+    with placed(geometry.transforms[draw.instance], draw.instance):
         while mask != 0:
             bit = firstbitlow(mask)
             mask &= mask - 1

@@ -1,0 +1,143 @@
+"""Shadows lie where geometry puts them, with no acne and no gap, at any scale."""
+
+import numpy as np
+import pytest
+
+import tileshade as ts
+from tests.support import draw, from_above, ground_points, lit_ground
+from tileshade import dsl
+from tileshade.dsl import float3
+from tileshade.shaderlib import Surface, Vertex, time
+
+SIZE = 128
+POINTS = ground_points(SIZE)
+
+
+def lit_share(scene, camera, size=(SIZE, SIZE), at=0.0, **options):
+    """The picture with shadows over the picture without, where that is bright enough to tell."""
+    with ts.Renderer(*size, **options) as renderer:
+        frame = renderer.render(scene, camera, ("hdr", "object_id", "depth"), time=at)
+        scene.lights[0].shadows = False
+        plain = renderer.render(scene, camera, "hdr", time=at).hdr[..., 0]
+        scene.lights[0].shadows = True
+    return np.ma.masked_where(plain < 0.02 * plain.max(), frame.hdr[..., 0]) / plain, frame
+
+
+def light_of(kind, scale=1.0):
+    where = np.array([-1.5, 2, 0.5]) * scale
+    if kind == "directional":
+        return ts.DirectionalLight(-where, shadows=True)
+    if kind == "point":
+        return ts.PointLight(where, intensity=6 * scale**2, shadows=True)
+    return ts.SpotLight(where, intensity=6 * scale**2, shadows=True, direction=-where, angles=(90, 100))
+
+
+def crossing(kind, height):
+    """Where the way from each point of the ground to the light passes this height."""
+    where = np.array([-1.5, 2, 0.5])
+    return POINTS + (where if kind == "directional" else where - POINTS) * height / 2
+
+
+def assert_shadow(share, outside, blur=0.04):
+    """`outside` is each pixel's distance from the shadow's edge, and negative within it."""
+    assert share[outside < -blur].count() > 100
+    assert share[outside < -blur].max() < 1e-3
+    assert share[outside > blur].min() > 0.997
+
+
+UNSEEN = ts.transform((0, 0.8, 0), (180, 0, 0))  # a plane that faces the ground, so that the camera looks through it
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("kind", ["directional", "spot", "point"])
+def test_a_shadows_edge_is_where_geometry_puts_it(kind, scale):
+    scene = lit_ground(light_of(kind, scale), size=4 * scale)
+    scene.add(ts.Mesh.plane(1), ts.Material(ts.shaders.unlit), ts.transform(scale=scale) @ UNSEEN)
+    share, _ = lit_share(scene, from_above(4 * scale, 3 * scale))
+    assert_shadow(share, abs(crossing(kind, 0.8)[..., ::2]).max(-1) - 0.5, blur=0.02)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+@pytest.mark.parametrize("kind", ["directional", "spot", "point"])
+def test_a_ball_has_no_acne_and_a_wall_stands_on_its_shadow(kind, scale):
+    scene, grown = lit_ground(light_of(kind, scale), size=40 * scale), ts.transform(scale=scale)
+    ball = scene.add(ts.Mesh.sphere(0.4), ts.Material(ts.shaders.diffuse), grown @ ts.transform((-0.7, 0.4, 0.9)))
+    scene.add(ts.Mesh.box((0.02, 0.6, 1.2)), ts.Material(ts.shaders.diffuse), grown @ ts.transform((0, 0.3, -0.6)))
+    camera = ts.Camera.perspective(
+        np.array([0.011, 3, 0]) * scale, (0.011 * scale, 0, 0), near=0.01 * scale, far=1000 * scale
+    )
+    share, frame = lit_share(scene, camera, (400, 400))
+    assert share[frame.object_id == ball.id].min() > 0.9
+    assert share[:, :100][frame.object_id[:, :100] == 1].min() > 0.997
+    assert share[110:150, 200:215].max() < 0.1  # from the very next pixel on
+
+
+def test_cascades_keep_near_and_far_shadows():
+    scene, distances = lit_ground(ts.DirectionalLight((1, -1, 0), shadows=True), size=2000), [3, 10, 30, 100, 300]
+    for index, distance in enumerate(distances):
+        pose = ts.transform(
+            ((index - 2.5) * distance / 5, 0, -distance), scale=(distance / 100, distance / 10, distance)
+        )
+        scene.add(ts.Mesh.box((1, 2, 0.6)), ts.Material(ts.shaders.diffuse), pose)
+    camera = ts.Camera.perspective((0, 1.5, 0), (0, 1.5, -1), fov=70)
+    share, frame = lit_share(scene, camera, (400, 1200))
+    x = (np.arange(400) - 199.5) / 600 * np.tan(np.radians(35)) * frame.depth
+    is_floor, expected = frame.object_id == 1, np.full(x.shape, np.inf)
+    for index, distance in enumerate(distances):
+        across = abs(x - (index - 2.25) * distance / 5 - 0.0025 * distance) - 0.0525 * distance
+        expected = np.minimum(
+            expected, np.maximum(across, abs(frame.depth - distance) - 0.3 * distance) / np.maximum(frame.depth, 1)
+        )
+    assert share[is_floor & (expected < -0.02)].max() < 0.05
+    assert share[is_floor & (expected > 0.02)].min() > 0.95
+    assert frame.depth[is_floor & (expected < -0.02)].max() > 25
+
+
+def test_a_cutout_casts_its_holes():
+    holes = ts.Texture(np.array([[(1, 1, 1, 1), (1, 1, 1, 0)]], "f4"), filter="nearest")
+    scene = lit_ground(light_of("directional"))
+    scene.add(ts.Mesh.plane(1), ts.Material(ts.shaders.standard_cutout, base_map=holes), UNSEEN)
+    x, _, z = np.moveaxis(crossing("directional", 0.8), -1, 0)
+    assert_shadow(lit_share(scene, from_above())[0], np.maximum(abs(x + 0.25) - 0.25, abs(z) - 0.5))
+
+
+@dsl.function
+def slide(v: Vertex) -> Vertex:
+    v.position += float3(-time(), 0, 0)
+    return v
+
+
+@dsl.surface
+def white() -> Surface:
+    return Surface()
+
+
+def test_a_vertex_function_moves_the_shadow_too():
+    scene = lit_ground(light_of("directional"))
+    scene.add(ts.Mesh.plane(1), ts.Material(ts.surface_shader(white, vertex=slide)), UNSEEN)
+    share, _ = lit_share(scene, from_above(), at=1.5, path="deferred")
+    assert_shadow(share, abs(crossing("directional", 0.8)[..., ::2] + (1.5, 0)).max(-1) - 0.5)
+
+
+def test_what_casts_and_receives_and_how_far():
+    scene = lit_ground(ts.DirectionalLight((0, -1, 0), shadows=True))
+    floor, roof = scene.nodes[0], scene.add(ts.Mesh.plane(9), ts.Material(ts.shaders.unlit), UNSEEN)
+
+    def brightness():
+        return round(float(draw(scene, (4, 4), "hdr", camera=from_above()).hdr[1, 1, 0]), 2)
+
+    assert brightness() == 0
+    for owner, name, value in [
+        (roof, "cast_shadows", False),
+        (floor, "receive_shadows", False),
+        (scene, "shadow_distance", 2.0),
+        (roof, "material", ts.Material(ts.shaders.unlit_translucent)),
+        (roof, "material", ts.Material(ts.shaders.unlit.with_state(cast_shadows=False))),
+    ]:
+        before = getattr(owner, name)
+        setattr(owner, name, value)
+        assert brightness() == 1, name
+        setattr(owner, name, before)
+    scene.remove(floor)
+    scene.remove(roof)
+    assert brightness() == 0

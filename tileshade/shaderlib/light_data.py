@@ -1,0 +1,116 @@
+"""What a renderer tells shaders about the scene's light: compile-time features, a uniform block and one buffer."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from tileshade import dsl
+from tileshade.dsl import float2, float3, float3x3, float3x4, half, half3, int3, int4
+from tileshade.dsl.textures import STOCK_IMAGES
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a variant is compiled for. Code for anything else is folded away."""
+
+    mode: Literal["forward", "forward_base", "forward_add", "vertex"] = "forward"
+    additional: bool = False  # there are lights besides the main one
+    tiled: bool = False
+    sorted: bool = False  # each object has its own lists of lights
+    main_shadows: bool = False
+    additional_shadows: bool = False
+    cookies: bool = False
+    masks: bool = False
+    environment: bool = False
+    occlusion: bool = False
+    fog: str | None = None
+
+
+@dsl.struct
+class Light:
+    direction: float3  # unit, from the surface toward the light
+    color: half3  # linear, times the intensity and all that dims it but shadow
+    shadow: half = 1.0  # from 0 in full shadow to 1
+
+
+MOST_CASCADES = 6
+Harmonics = Annotated[list[half3], 9]
+
+
+@dsl.struct
+class Lighting:
+    main: Light = Light(float3(0, 0, 1), half3(1, 1, 1))
+    ambient: half3 = half3(0, 0, 0)
+    harmonics: Harmonics = (half3(0),) * 9  # type: ignore[assignment]  # of the environment, in its own space
+    world_to_environment: float3x3 = float3x3(np.eye(3))
+    environment_intensity: float = 1.0
+    fog_color: half3 = half3(0)
+    fog: float3 = float3(0)  # its density, its start, and one over its length
+    splits: Annotated[list[float], MOST_CASCADES - 1] = (0.0,) * (MOST_CASCADES - 1)  # type: ignore[assignment]
+    shadow_distance: float = 0.0
+    count: int = 1  # of the lights in the buffer, where the main one is first
+    grid: int3 = int3(1)  # of clusters: tiles across and up, and slices in depth
+    depths: float2 = float2(0, 1)  # where the slices start, and how far they reach
+    maps_start: int = 0  # these four count quads of the buffer
+    clusters_start: int = 0
+    objects_start: int = 0
+    object_size: int = 0
+
+
+DIRECTIONAL, POINT, SPOT = range(3)
+
+
+@dsl.struct
+class StoredLight:
+    position: float3  # for a directional light, the direction toward it
+    inverse_range: float
+    color: float3
+    cone_scale: float
+    axis: float3  # against the way that it shines
+    cone_offset: float
+    kind: int
+    mask: int
+    first_map: int
+    cone_softness: float  # 1 squares the fade across the cone, and 0 leaves it linear in the cosine
+    across: float3  # a cookie's u, for each unit of distance
+    cookie: int
+    map_count: int
+    importance: int
+    is_baked: bool
+
+
+@dsl.struct
+class ShadowMap:
+    world_to_light: float3x4
+    scale: float  # of x and y, into clip space
+    per_depth: float  # of z. It is 0 for a perspective.
+    depth: float
+    unused: float
+
+
+LIGHT_QUADS, MAP_QUADS = (dsl.dtype(record).itemsize // 16 for record in (StoredLight, ShadowMap))
+# An object's record: its numbers of pixel and vertex lights, its harmonics, and then the indices of those lights.
+OBJECT_HARMONICS, OBJECT_INDICES = 1, 10
+# The bits of RECEIVER: an object's layer, and two flags.
+LAYER, SHADOWED, LIGHTMAPPED = 31, 32, 64
+
+FEATURES: dsl.Global[Features] = dsl.Global("features", Features, default=Features(), folded=True)
+RECEIVER: dsl.Global[int] = dsl.Global("receiver", int, default=SHADOWED, folded=True)
+LIGHTING: dsl.Global[Lighting] = dsl.Global("lighting", Lighting, default=Lighting())
+LIGHT_DATA: dsl.Global[dsl.Buffer[int4]] = dsl.Global("light_data", dsl.Buffer[int4], np.zeros((LIGHT_QUADS, 4), "i4"))
+ADDED_LIGHT: dsl.Global[int] = dsl.Global("added_light", int, default=0)  # which of an object's a forward_add pass has
+
+
+def texture_global(name: str, type: Any) -> Any:
+    return dsl.Global(name, type, default=STOCK_IMAGES["black"])
+
+
+@dsl.function
+def stored_light(index: int) -> StoredLight:
+    return LIGHT_DATA.value.read_as(StoredLight, index * LIGHT_QUADS)
+
+
+@dsl.function
+def stored_word(index: int) -> int:
+    return LIGHT_DATA.value[index // 4][index % 4]

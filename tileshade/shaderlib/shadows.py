@@ -1,0 +1,70 @@
+"""Shadow maps. Every bias counts in texels, so it suits a scene of any size."""
+
+from tileshade import dsl
+from tileshade.dsl import dot, float2, float3, float3x3, float4, floor, half, int2, int3, lerp, max, rsqrt, saturate
+from tileshade.raster.view import VIEW
+from tileshade.shaderlib.light_data import (
+    DIRECTIONAL,
+    LIGHT_DATA,
+    LIGHTING,
+    MAP_QUADS,
+    ShadowMap,
+    StoredLight,
+    texture_global,
+)
+
+SHADOW_MAPS: dsl.Global[dsl.Texture2DArray[float4]] = texture_global("shadow_maps", dsl.Texture2DArray[float4])
+CUBE_FACES = 6
+
+
+@dsl.function
+def _face(away: float3) -> int:
+    """Of +x, -x, +y, -y, +z and -z."""
+    size = abs(away)
+    axis = 0 if size.x >= max(size.y, size.z) else 1 if size.y >= size.z else 2
+    return 2 * axis + int(away[axis] < 0)
+
+
+@dsl.function
+def _filtered(layer: int, at: float2, depth: float, slope: float2) -> half:
+    """The lit share of 3x3 texels, weighted by a quadratic B-spline. Each is compared with the receiver's own plane."""
+    middle = floor(at)
+    within = at - middle
+    weights = [0.5 * (1 - within) ** 2, 0.5 + within * (1 - within), 0.5 * within**2]
+    lit = 0.0
+    for y in (-1, 0, 1):
+        for x in (-1, 0, 1):
+            stored = SHADOW_MAPS.value.fetch(int3(int2(middle) + int2(x, y), layer)).r
+            rise = max(dot(slope, float2(x + 0.5, y + 0.5) - within), 0)
+            lit += weights[x + 1].x * weights[y + 1].y if stored <= depth + rise else 0.0
+    return lit
+
+
+@dsl.function
+def _lit_share(layer: int, position: float3, normal: float3) -> half:
+    map = LIGHT_DATA.value.read_as(ShadowMap, LIGHTING.value.maps_start + layer * MAP_QUADS)
+    size, is_parallel = SHADOW_MAPS.value.size().x, map.per_depth != 0
+    at, tilt = map.world_to_light @ float4(position, 1), float3x3(map.world_to_light) @ normal
+    texel, nearness = 2 / (map.scale * size), rsqrt(dot(at, at))
+    toward = float3(0, 0, 1) if is_parallel else at * -nearness
+    rounding = max(*abs(position)) * 4e-7
+    at += (0.6 * tilt + 0.3 * toward) * (texel * (1.0 if is_parallel else -at.z)) + toward * rounding
+    w = 1.0 if is_parallel else -at.z
+    place = at.xy * (map.scale / w)
+    steepness = (map.per_depth if is_parallel else map.depth * nearness) * texel / max(dot(tilt, toward), 0.1)
+    depth, slope = (map.per_depth * at.z + map.depth) / w, tilt.xy * float2(-steepness, steepness)
+    lit = _filtered(layer, (place * float2(0.5, -0.5) + 0.5) * size, max(depth, 0), slope)
+    return lit if all(abs(place) < 1) else 1.0
+
+
+@dsl.function
+def shadow(light: StoredLight, position: float3, normal: float3, is_directional: bool) -> half:
+    """From 0 in full shadow to 1."""
+    if light.map_count == 0:
+        return 1
+    lighting, view = LIGHTING.value, VIEW.value
+    distance = dot(view.world_to_view[2].xyz, view.position - position)
+    cascade = sum(int(distance > split) for split in lighting.splits)
+    face = _face(position - light.position) if light.map_count == CUBE_FACES else 0
+    layer = light.first_map + (cascade if is_directional or light.kind == DIRECTIONAL else face)
+    return lerp(1, _lit_share(layer, position, normal), saturate(10 - 10 * distance / lighting.shadow_distance))

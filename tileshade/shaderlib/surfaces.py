@@ -1,0 +1,129 @@
+"""What a surface function takes and gives, and the lighting models that turn that into colour."""
+
+from collections.abc import Callable
+
+from tileshade import dsl
+from tileshade.dsl import dot, float2, float3, float4, half, half3, half4, reflect, saturate
+from tileshade.shaderlib.ambient import reflected_light
+from tileshade.shaderlib.brdf import blinn_phong, cook_torrance, environment_brdf, metallic_colors
+from tileshade.shaderlib.light_data import FEATURES, Light
+from tileshade.shaderlib.lights import additional_light, additional_light_count, lambert, main_light
+
+
+@dsl.struct
+class Vertex:
+    """In object space."""
+
+    position: float3 = float3(0)
+    normal: float3 = float3(0, 0, 1)
+    tangent: float4 = float4(1, 0, 0, 1)
+    uv: float2 = float2(0)
+    uv2: float2 = float2(0)
+    color: float4 = float4(1)
+    custom: float4 = float4(0)  # for a vertex function to pass on to the surface function
+
+
+@dsl.struct
+class SurfaceInput:
+    uv: float2 = float2(0)
+    uv2: float2 = float2(0)
+    color: half4 = half4(1)
+    custom: float4 = float4(0)
+    object_position: float3 = float3(0)
+    world_position: float3 = float3(0)
+    world_normal: float3 = float3(0, 0, 1)  # unit, on the side that is seen
+    view_direction: float3 = float3(0, 0, 1)  # unit, toward the viewer
+    tangent_view_direction: half3 = half3(0, 0, 1)
+    screen_position: float4 = float4(0, 0, 0, 1)
+    is_front: bool = True
+
+
+@dsl.struct
+class Surface:
+    albedo: half3 = half3(1)
+    normal: float3 = float3(0, 0, 1)  # in tangent space. A lighting model gets it in world space.
+    emission: half3 = half3(0)
+    metallic: half = 0.0
+    specular: half3 = half3(0.04)
+    smoothness: half = 0.5
+    occlusion: half = 1.0
+    alpha: half = 1.0
+
+
+Direct = Callable[[Surface, float3, Light], float3]
+Indirect = Callable[[Surface, float3, half3], half3]
+
+
+@dsl.function
+def lambert_lighting(s: Surface, view: float3, light: Light) -> float3:
+    return s.albedo * lambert(s.normal, light)
+
+
+@dsl.function
+def blinn_phong_lighting(s: Surface, view: float3, light: Light) -> float3:
+    return lambert_lighting(s, view, light) + s.specular * blinn_phong(s.normal, view, light, s.smoothness)
+
+
+@dsl.function
+def _as_specular(s: Surface) -> Surface:
+    s.albedo, s.specular = metallic_colors(s.albedo, s.metallic)
+    return s
+
+
+@dsl.function
+def standard_specular_lighting(s: Surface, view: float3, light: Light) -> float3:
+    return cook_torrance(s.albedo, s.specular, saturate(1 - s.smoothness), s.normal, view, light)
+
+
+@dsl.function
+def standard_lighting(s: Surface, view: float3, light: Light) -> float3:
+    return standard_specular_lighting(_as_specular(s), view, light)
+
+
+@dsl.function
+def standard_mobile_lighting(s: Surface, view: float3, light: Light) -> float3:
+    s = _as_specular(s)
+    return cook_torrance(s.albedo, s.specular, saturate(1 - s.smoothness), s.normal, view, light, cheap=True)
+
+
+@dsl.function
+def diffuse_indirect(s: Surface, view: float3, ambient: half3) -> half3:
+    return s.albedo * ambient
+
+
+@dsl.function
+def standard_specular_indirect(s: Surface, view: float3, ambient: half3) -> half3:
+    roughness = saturate(1 - s.smoothness)
+    mirrored = environment_brdf(s.specular, roughness, abs(dot(half3(s.normal), half3(view))))
+    return s.albedo * (1 - mirrored) * ambient + mirrored * reflected_light(reflect(-view, s.normal), roughness)
+
+
+@dsl.function
+def standard_indirect(s: Surface, view: float3, ambient: half3) -> half3:
+    return standard_specular_indirect(_as_specular(s), view, ambient)
+
+
+@dsl.function
+def standard_mobile_indirect(s: Surface, view: float3, ambient: half3) -> half3:
+    s = _as_specular(s)
+    mirrored = reflected_light(reflect(-view, s.normal), saturate(1 - s.smoothness))
+    return s.albedo * (1 - s.specular) * ambient + s.specular * mirrored
+
+
+LIGHTING_MODELS: dict[str, tuple[Direct, Indirect]] = {
+    "lambert": (lambert_lighting, diffuse_indirect),
+    "blinn_phong": (blinn_phong_lighting, diffuse_indirect),
+    "standard": (standard_lighting, standard_indirect),
+    "standard_specular": (standard_specular_lighting, standard_specular_indirect),
+    "standard_mobile": (standard_mobile_lighting, standard_mobile_indirect),
+}
+
+
+@dsl.function
+def direct_lighting(model: dsl.Static[Direct], s: Surface, view: float3, position: float3, normal: float3) -> float3:
+    """A model's sum over the per-pixel lights. `normal` is the mesh's own, for shadows."""
+    total = float3(model(s, view, main_light(position, normal)))
+    if FEATURES.value.additional:
+        for index in range(additional_light_count(position)):
+            total += model(s, view, additional_light(index, position, normal))
+    return total

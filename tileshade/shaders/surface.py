@@ -1,0 +1,262 @@
+"""`ts.surface_shader`: every pass for every path, from a function that describes a surface."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any, Literal, cast
+
+from tileshade import dsl, shaderlib
+from tileshade.dsl import SV_POSITION, SV_TARGET, float2, float3, float4, half3, normalize
+from tileshade.dsl.functions import Function, expect_role
+from tileshade.dsl.material_properties import Properties
+from tileshade.dsl.structs import is_struct
+from tileshade.dsl.tracing import builtin
+from tileshade.dsl.types import read_annotation
+from tileshade.errors import Error, ShaderError, one_of
+from tileshade.ir.nodes import Op
+from tileshade.scene.passes import Pass
+from tileshade.scene.shader import Shader
+from tileshade.shaderlib import LIGHTING_MODELS, GBuffer, Surface, SurfaceInput, Vertex
+from tileshade.shaderlib.surfaces import Direct, Indirect, diffuse_indirect
+
+Alpha = Literal["opaque", "cutout", "fade", "transparent"]
+Color = Annotated[float4, SV_TARGET]
+Front = Annotated[bool, dsl.SV_IS_FRONT_FACE]
+_SEE_THROUGH = {"depth_write": False, "order": "depth", "queue": "transparent", "tags": {"render_type": "transparent"}}
+_STATE: dict[Alpha, dict[str, Any]] = {
+    "opaque": {"tags": {"render_type": "opaque"}},
+    "cutout": {"queue": "alpha_test", "tags": {"render_type": "cutout"}},
+    "fade": {"blend": "alpha", **_SEE_THROUGH},
+    "transparent": {"blend": "premultiplied", **_SEE_THROUGH},
+}
+
+
+@dsl.properties
+class NoProperties:
+    pass
+
+
+@dsl.struct
+class MeshVertex:
+    position: Annotated[float3, dsl.POSITION]
+    normal: Annotated[float3, dsl.NORMAL]
+    tangent: Annotated[float4, dsl.TANGENT]
+    uv: Annotated[float2, dsl.TEXCOORD0]
+    uv2: Annotated[float2, dsl.TEXCOORD1]
+    color: Annotated[float4, dsl.COLOR]
+
+
+@dsl.struct
+class Varyings:
+    clip: Annotated[float4, SV_POSITION]
+    object_position: float3
+    position: float3
+    normal: float3
+    tangent: float4
+    uv: float2
+    uv2: float2
+    color: float4
+    custom: float4
+    vertex_light: float3
+
+
+@dsl.struct
+class Meta:
+    albedo: Annotated[float4, dsl.SV_TARGET0]
+    emission: Annotated[float4, dsl.SV_TARGET1]
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    surface: Function
+    direct: Direct
+    indirect: Indirect
+    vertex: Function | None
+    final_color: Function | None
+    alpha: Alpha
+
+    @property
+    def properties(self) -> Any:
+        types = [p.annotation.type for f in (self.surface, self.vertex, self.final_color) if f for p in f.parameters]
+        classes = list(dict.fromkeys(type for type in types if is_struct(type) and issubclass(type, Properties)))
+        if len(classes) > 1:
+            raise Error(f"a shader has one properties class, not {' and '.join(cls.__name__ for cls in classes)}")
+        return classes[0] if classes else NoProperties
+
+
+@builtin
+def _call(function: Any, *offered: Any) -> Any:
+    """Gives a function the structs that it takes, by their types, and the first value for any other parameter."""
+    by_type = {type(value): value for value in offered}
+    return function(*(by_type.get(parameter.annotation.type, offered[0]) for parameter in function.parameters))
+
+
+@builtin
+def _is_flat(normal: Any) -> bool:
+    return not isinstance(normal, Op) and tuple(normal) == (0, 0, 1)
+
+
+@builtin
+def _cutoff(properties: Any) -> Any:
+    return getattr(properties, "cutoff", 0.5)
+
+
+@dsl.function
+def _transformed(recipe: _Recipe, mesh: MeshVertex, properties: Any) -> Varyings:
+    v = Vertex(mesh.position, mesh.normal, mesh.tangent, mesh.uv, mesh.uv2, mesh.color)
+    if recipe.vertex is not None:
+        v = _call(recipe.vertex, v, properties)
+    position, normal = shaderlib.object_to_world(v.position), shaderlib.object_to_world_normal(v.normal)
+    tangent, light = shaderlib.object_to_world_tangent(v.tangent), shaderlib.vertex_lighting(position, normal)
+    clip = shaderlib.object_to_clip(v.position)
+    return Varyings(clip, v.position, position, normal, tangent, v.uv, v.uv2, v.color, v.custom, light)
+
+
+@dsl.function
+def _described(recipe: _Recipe, v: Varyings, front: bool, properties: Any) -> tuple[SurfaceInput, Surface]:
+    """The surface, with its normal in world space."""
+    normal, view = normalize(v.normal if front else -v.normal), shaderlib.view_direction(v.position)
+    in_tangent_space = normalize(half3(shaderlib.world_to_tangent(view if front else -view, v.normal, v.tangent)))
+    i = SurfaceInput(
+        v.uv, v.uv2, v.color, v.custom, v.object_position, v.position, normal, view, in_tangent_space, v.clip, front
+    )
+    s: Surface = _call(recipe.surface, i, properties)
+    if recipe.alpha == "cutout":
+        dsl.clip(s.alpha - _cutoff(properties))
+    if recipe.alpha == "transparent":
+        s.albedo *= s.alpha
+    bent = shaderlib.tangent_to_world(s.normal, v.normal, v.tangent)
+    s.normal = normal if _is_flat(s.normal) else normalize(bent if front else -bent)
+    return i, s
+
+
+@dsl.function
+def _without_lamps(indirect: dsl.Static[Indirect], i: SurfaceInput, s: Surface) -> half3:
+    ambient = shaderlib.indirect_light(i.world_position, s.normal, i.uv2)
+    return s.emission + indirect(s, i.view_direction, ambient) * (
+        s.occlusion * shaderlib.ambient_occlusion(i.world_position)
+    )
+
+
+@dsl.function
+def _finished(recipe: _Recipe, light: float3, i: SurfaceInput, s: Surface, properties: Any) -> float4:
+    color = float4(light, s.alpha)
+    if recipe.final_color is not None:
+        color = _call(recipe.final_color, color, i, s, properties)
+    coverage = color.a if recipe.alpha == "transparent" else 1.0
+    return float4(shaderlib.apply_fog(color.rgb, i.world_position, coverage), color.a)
+
+
+@lru_cache(256)
+def _stages(recipe: _Recipe) -> dict[str, Any]:
+    own: Any = recipe.properties
+
+    @dsl.vertex
+    def vert(mesh: MeshVertex, p: own) -> Varyings:
+        return _transformed(recipe, mesh, p)
+
+    @dsl.vertex
+    def unwrap(mesh: MeshVertex, p: own) -> Varyings:
+        v = _transformed(recipe, mesh, p)
+        v.clip = shaderlib.lightmap_to_clip(mesh.uv2)
+        return v
+
+    @dsl.fragment
+    def forward(v: Varyings, p: own, front: Front) -> Color:
+        i, s = _described(recipe, v, front, p)
+        light = shaderlib.direct_lighting(recipe.direct, s, i.view_direction, v.position, i.world_normal)
+        light += _without_lamps(recipe.indirect, i, s)
+        if not _is_dark(v.vertex_light):
+            light += s.albedo * (1 - s.metallic) * v.vertex_light
+        return _finished(recipe, light, i, s, p)
+
+    @dsl.fragment
+    def vertex(v: Varyings, p: own, front: Front) -> Color:
+        i, s = _described(recipe, v, front, p)
+        return _finished(recipe, s.albedo * half3(v.vertex_light) + _without_lamps(diffuse_indirect, i, s), i, s, p)
+
+    @dsl.fragment
+    def deferred(v: Varyings, p: own, front: Front) -> GBuffer:
+        i, s = _described(recipe, v, front, p)
+        return shaderlib.gbuffer(s, _without_lamps(recipe.indirect, i, s), v.position, i.world_normal)
+
+    @dsl.fragment
+    def depth_normals(v: Varyings, p: own, front: Front) -> Color:
+        return float4(_described(recipe, v, front, p)[1].normal, 1)
+
+    @dsl.fragment
+    def meta(v: Varyings, p: own) -> Meta:
+        _, s = _described(recipe, v, True, p)
+        return Meta(float4(s.albedo, 1), float4(s.emission, 1))
+
+    stages = {f.__name__: cast("Function", f) for f in (vert, unwrap, forward, vertex, deferred, depth_normals, meta)}
+    for name, stage in stages.items():
+        stage.recipe = _stage, (recipe, name)
+    return stages
+
+
+def _stage(recipe: _Recipe, name: str) -> Any:
+    return _stages(recipe)[name]
+
+
+@builtin
+def _is_dark(light: Any) -> bool:
+    return not isinstance(light, Op) and not any(light)
+
+
+def _checked(function: Any, role: Any, result: type, *takes: Any) -> Function:
+    checked = expect_role(function, role)
+    if checked.result.type is not read_annotation(result).type:
+        raise ShaderError(f"{checked.__name__} must return a {result.__name__}", checked.span)
+    for parameter in checked.parameters:
+        type = parameter.annotation.type
+        if type not in [read_annotation(each).type for each in takes] and not (
+            is_struct(type) and issubclass(type, Properties)
+        ):
+            names = ", ".join(f"a {each.__name__}" for each in takes)
+            raise ShaderError(
+                f"{checked.__name__} may take {names} and its properties, and nothing else", parameter.span
+            )
+    return checked
+
+
+def surface_shader(
+    surface: Callable[..., Surface],
+    lighting: str | Direct | tuple[Direct, Indirect] = "standard",
+    *,
+    vertex: Callable[..., Vertex] | None = None,
+    final_color: Callable[..., float4] | None = None,
+    alpha: Alpha = "opaque",
+    per_vertex: bool = False,
+    name: str | None = None,
+    fallback: Shader | None = None,
+    **state: Any,
+) -> Shader:
+    """`lighting` is a model's name, a function for each light, or that and one for indirect light.
+
+    `state` is that of its passes, and settings such as `queue`.
+    """
+    model = (
+        LIGHTING_MODELS[one_of("a lighting model", lighting, LIGHTING_MODELS)]
+        if isinstance(lighting, str)
+        else lighting
+    )
+    direct, indirect = model if isinstance(model, tuple) else (model, diffuse_indirect)
+    for function in (direct, indirect):
+        if len(expect_role(function, "function").parameters) != 3:
+            message = "a lighting model takes a Surface, the view direction, and a Light or the ambient light"
+            raise ShaderError(message, expect_role(function, "function").span)
+    recipe = _Recipe(
+        _checked(surface, "surface", Surface, SurfaceInput),
+        direct,
+        indirect,
+        None if vertex is None else _checked(vertex, "function", Vertex, Vertex),
+        None if final_color is None else _checked(final_color, "function", float4, float4, SurfaceInput, Surface),
+        one_of("alpha", alpha, _STATE),
+    )
+    stages: dict[str, Any] = _stages(recipe)
+    modes: list[Any] = ["vertex"] if per_vertex else ["forward", "vertex", *["deferred"] * (final_color is None)]
+    modes.append("depth_normals")
+    passes = [Pass(stages["vert"], stages[mode], light_mode=mode, lighting=direct) for mode in modes]
+    passes.append(Pass(stages["unwrap"], stages["meta"], cull="off", light_mode="meta"))
+    return Shader(*passes, name=name or recipe.surface.__name__, fallback=fallback).with_state(**_STATE[alpha] | state)
