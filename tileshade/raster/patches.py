@@ -52,7 +52,11 @@ def find_patches(
     first = block_index(block) * samples
     if any(block >= block_grid()) or surface.marks[first] == UNTOUCHED:
         return
-    add_patches(geometry, patches, block, [surface.keys[first * len(PIXELS) + i] for i in range(samples * len(PIXELS))])
+    keys = [surface.keys[first * len(PIXELS) + index] for index in range(samples * len(PIXELS))]
+    if samples > 1:
+        by_pixel = [keys[bit :: len(PIXELS)] for bit in range(len(PIXELS))]
+        surface.mixed[block_index(block)] = sum(int(min(own) != max(own)) << bit for bit, own in enumerate(by_pixel))
+    add_patches(geometry, patches, block, keys)
 
 
 @dsl.kernel(workgroup=1)

@@ -1,7 +1,7 @@
 """The last stage: from samples to pixels. Outputs start as the background, so untouched blocks are skipped."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, asuint, float4, int2, uint
+from tileshade.dsl import asfloat, asuint, firstbitlow, float4, int2, uint
 from tileshade.raster.records import BLOCK, NO_KEY, PIXELS
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.surface import OPEN, UNTOUCHED, Canvas, Surface, background, block_grid, block_index, block_of
@@ -26,12 +26,16 @@ def resolve_pixels(
     spread: Spread,
     canvas: dsl.Static[Canvas],
     output: dsl.Static[Output],
+    only_mixed: dsl.Static[bool],
 ) -> None:
     block, band = block_of(spread.job(thread)), BAND.value
     first = block_index(block) * canvas.samples
     mark = surface.marks[first] if all(block < block_grid()) else UNTOUCHED
     empty = background(output.target, canvas.targets[output.target])
-    for bit in range(len(PIXELS) if mark != UNTOUCHED else 0):
+    mask = 0 if mark == UNTOUCHED else surface.mixed[block_index(block)] if only_mixed else (1 << len(PIXELS)) - 1
+    while mask != 0:
+        bit = firstbitlow(mask)
+        mask &= mask - 1
         samples = [
             surface.colors[at * len(canvas.targets) + output.target]
             if (mark == OPEN) | (surface.keys[at] != NO_KEY)

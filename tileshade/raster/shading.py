@@ -29,7 +29,10 @@ def shade_patches(
     canvas: dsl.Static[Canvas],
     direct: dsl.Static[Output | None],
 ) -> None:
-    """Shades the pixels that have a bit in `pixels`. Colours go to the `direct` output, or else to the surface."""
+    """Shades the pixels that have a bit in `pixels`.
+
+    Colours go to the surface, or where one triangle has the whole pixel, to the `direct` output if there is one.
+    """
     span = patches.spans[1 + batch]
     if thread >= span.count:
         return
@@ -51,7 +54,7 @@ def shade_patches(
             t = fetch_triangle(geometry, draw, number)
             varyings, fragment = load_varyings(geometry, draw, program, t), fragment_at(block, bit, t)
             colors = shade(geometry, draw, program, properties, fragment, varyings, canvas.samples > 1).colors
-            if direct is not None:
+            if direct is not None and (canvas.samples == 1 or min(numbers) == max(numbers)):
                 store(output, pixel_address(block, bit), unblended(colors[0], direct.format), direct.format)
             else:
                 kept = [

@@ -139,8 +139,8 @@ class Steps:
 
     def resolve(self) -> None:
         space, (spread, groups) = self.space, self._over_blocks()
-        for output in () if space.direct else self.settings.shaded:
-            args = space.surface, space.outputs[output], spread, self.settings.canvas, output
+        for output in () if space.direct and self.settings.samples == 1 else self.settings.shaded:
+            args = space.surface, space.outputs[output], spread, self.settings.canvas, output, bool(space.direct)
             self.dispatch(resolve_pixels, *args, groups=groups)
         if self.settings.reads_depths:
             self.dispatch(copy_depths, space.surface, space.outputs[Output(DEVICE_DEPTH)], spread, groups=groups)

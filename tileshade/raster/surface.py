@@ -30,6 +30,7 @@ class Surface:
     stencils: dsl.Buffer[int]
     colors: dsl.Buffer[uint4]  # for each sample, the bits of each target's
     deferred: dsl.Buffer[uint4]
+    mixed: dsl.Buffer[int]  # for each block, a bit for each pixel whose samples show different triangles
 
 
 @dsl.function

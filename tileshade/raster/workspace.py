@@ -67,7 +67,8 @@ class Workspace:
         self.layout, self.rows = _piece_layout(plan, settings), settings.band_rows(info, plan)
         has_layers, blocks = any(run.traits for run in plan), self.ceiling.blocks
         is_deferred = any(run.finish for run in plan)
-        is_direct = settings.samples == len(settings.shaded) == 1 and not has_layers and not is_deferred
+        is_final = not (has_layers or is_deferred) and (settings.samples == 1 or len(chunks) == 1)  # once it is shaded
+        is_direct = is_final and len(settings.shaded) == 1
         self.direct = settings.shaded[0] if is_direct else None  # an output that shading writes at once
         self.status = buffer("status", STATUS_WORDS)
 
@@ -85,8 +86,9 @@ class Workspace:
             buffer("depths", len(PIXELS) if has_one_pass and not (has_layers or settings.reads_depths) else samples),
             buffer("keys", samples),
             buffer("stencils", samples * has_layers),
-            buffer("colors", 0 if is_direct else samples * self.layout.targets, uint4),
+            buffer("colors", 0 if is_direct and settings.samples == 1 else samples * self.layout.targets, uint4),
             buffer("deferred", samples * DEFERRED_TARGETS * is_deferred, uint4),
+            buffer("mixed", blocks),
         )
 
         batches, pieces = max((len(chunk.batches) for chunk in chunks), default=0), capacity.pieces * has_layers
