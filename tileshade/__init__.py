@@ -6,7 +6,7 @@ from tileshade.errors import Error, ShaderError
 from tileshade.formats import load
 from tileshade.formats.shader_files import load_shader
 from tileshade.images.color import linear
-from tileshade.render.bake import bake_lightmap, meta_maps
+from tileshade.render.baking.lightmaps import bake_lightmap, meta_maps
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
 from tileshade.render.shortcut import fullscreen, render  # from here on, `tileshade.render` is the function

@@ -5,7 +5,7 @@ import pytest
 
 import tileshade as ts
 from tests.support import draw, from_above, ground_points, lit_ground
-from tileshade import dsl
+from tileshade import dsl, shaderlib
 
 POINTS = ground_points(32)
 
@@ -49,13 +49,14 @@ def test_a_baked_scene_looks_as_it_did_live_and_no_light_counts_twice(path):
 
 def test_a_glowing_panel_lights_the_floor_by_its_form_factor_and_is_blocked():
     scene, node = unwrapped_ground()
-    panel = ts.Material(ts.shaders.standard, emission=ts.linear(6, 3, 0))
-    scene.add(ts.Mesh.plane(), panel, ts.transform((0, 1.5, 0), (180, 0, 0), (1, 1, 0.5)))
+    poses = [ts.transform((x, 1.5, 0), (180, 0, 0), (1, 1, 0.5)) for x in (-1, 0)]
+    glows = [(0, 0, 0), shaderlib.linear_to_srgb((0.6, 0.3, 0))]
+    scene.add_instances(ts.Mesh.plane(), ts.Material(ts.shaders.standard), poses, emission=glows)
     scene.add(ts.Mesh.box((0.02, 3, 9)), ts.Material(ts.shaders.unlit), ts.transform((1, 0, 0)))
     baked = ts.bake_lightmap(scene, node, 32, emission_samples=32).array
     offsets = POINTS[:, :, None] - (ground_points(20, 1).reshape(-1, 3) * (1, 0, 0.5) + (0, 1.5, 0))
     expected = (1.5**2 / np.sum(offsets**2, -1) ** 2).mean(-1) * 0.5 / np.pi
-    np.testing.assert_allclose(baked[:, :23, :3], expected[:, :23, None] * (6, 3, 0), rtol=0.06)
+    np.testing.assert_allclose(baked[:, :23, :3], expected[:, :23, None] * (0.6, 0.3, 0), rtol=0.06)
     assert not baked[:, 25:, :3].any()
 
 
@@ -67,6 +68,26 @@ def test_a_live_shadow_falls_on_a_baked_sun_within_the_shadow_distance():
     np.testing.assert_allclose(seen(scene)[16, [2, 16], 0], [1.25, 0.25], atol=3e-3)
     scene.shadow_distance = 2.5
     np.testing.assert_allclose(seen(scene), 1.25, atol=3e-3)
+
+
+@dsl.function
+def raised(v: shaderlib.Vertex) -> shaderlib.Vertex:
+    v.position.y += 1
+    return v
+
+
+@dsl.surface
+def white() -> shaderlib.Surface:
+    return shaderlib.Surface()
+
+
+@pytest.mark.any_device
+@pytest.mark.parametrize("shader", [ts.fixed_function(), ts.surface_shader(white, "lambert", vertex=raised)])
+def test_baking_follows_vertex_functions_fixed_functions_and_gamma(shader):
+    scene, node = unwrapped_ground(ts.PointLight((0, 20, 0), (1, 0.5, 0.25), 300, baked=True), shader=shader)
+    live = seen(scene, color_space="gamma")
+    node.lightmap = ts.bake_lightmap(scene, node, 8, color_space="gamma")
+    np.testing.assert_allclose(seen(scene, color_space="gamma"), live, rtol=0.04)
 
 
 def test_a_mesh_without_second_uvs_is_named():

@@ -69,7 +69,7 @@ def test_the_white_furnace(shader):
 def test_a_skybox_lies_behind_everything_and_has_no_id():
     scene, camera = ts.Scene(), ts.Camera.perspective((0, 0, 0), (1, 0, 0), fov=90)
     scene.environment, scene.skybox = ts.Environment(ts.Texture(sky(directions(256)))), ts.Material(ts.shaders.skybox)
-    dimming = ts.shaders.unlit.with_state(blend="alpha", depth_write=False, cull="off")
+    dimming = ts.shaders.unlit.with_state(blend="alpha", cull="off")
     scene.add(ts.Mesh.sphere(5), ts.Material(dimming, color=(0, 0, 0, 0.5)))
     z, y = np.meshgrid(*[(np.arange(16) + 0.5) / 8 - 1] * 2)
     rays = np.dstack([np.ones_like(y), -y, z])
@@ -78,7 +78,7 @@ def test_a_skybox_lies_behind_everything_and_has_no_id():
         scene.skybox = material
         frame = draw(scene, (16, 16), "hdr", "object_id", camera=camera)
         np.testing.assert_allclose(frame.hdr[..., :3], expected, atol=0.015)
-        assert not frame.object_id.any()
+        assert (frame.object_id == 1).all()
 
 
 @pytest.mark.any_device

@@ -83,7 +83,12 @@ def test_equal_lights_are_each_counted_once():
 
 
 def test_lights_that_cannot_reach_take_no_place():
-    assert sums(1, lamp(8, range=50), lamp(4, culling_mask=2), sun(16, culling_mask=2), lamp(1), lamp(2)) == [2, 1, 0]
+    away = ts.SpotLight((0, 1, 0), intensity=32, direction=(1, 0, 0))
+    assert sums(1, away, lamp(8, range=50), lamp(4, culling_mask=2), sun(16, culling_mask=2), lamp(1), lamp(2)) == [
+        2,
+        1,
+        0,
+    ]
 
 
 def test_each_object_has_its_own_lights_and_a_surface_shader_uses_all_three_kinds():

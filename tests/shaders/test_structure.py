@@ -104,6 +104,8 @@ def test_queues_order_objects_and_past_2500_go_back_to_front():
     assert top((2500, 1), (2500, -1)) == 5
     assert top(("transparent", 1), ("transparent", -1), ("transparent - 1", 2)) == 6
     assert top(camera=ts.Camera.perspective((0, 0, -3), (0, 0, 0))) == 7
+    scene.nodes[5].mesh.positions = scene.nodes[5].mesh.positions + np.array([0, -3, 0])
+    assert top(camera=ts.Camera.perspective((0, 0, -3), (0, 0, 0))) == 6
     scene.add(ts.Mesh.plane(), ts.Material(painted.with_state(order="depth")), upright)
     assert top(("overlay", -2)) == 10
 

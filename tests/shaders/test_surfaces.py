@@ -58,6 +58,16 @@ def test_an_authors_own_model_vertex_function_and_final_colour(path):
     assert painted(SurfaceInput(custom=float4(3))).emission == (0, 0, 3)
 
 
+@dsl.function
+def brightened(s: Surface, view: float3, light: Light, p: Paint) -> float3:
+    return wrapped(s, view, light) * p.gain
+
+
+def test_a_model_may_read_properties_on_any_path():
+    hdr = seen(ts.surface_shader(painted, brightened), SLANTED, path="deferred", gain=3)
+    np.testing.assert_allclose(hdr[0, 0, :2], (2.7, 1.35), rtol=2e-3)
+
+
 def test_fade_dims_highlights_and_transparent_keeps_them():
     shaders, overhead = ts.shaders, ts.DirectionalLight((0, -1, 0))
     opaque, fade, glass = (

@@ -64,11 +64,11 @@ class DrawingOrder:
         self._selection, self._constants, self._cutouts = selection, constants, cutouts
         self._choices: dict[tuple[Shader, Path], Choice | None] = {}
         self._models: dict[Callable[..., Any], int] = {}
-        self._far_to_near: list[tuple[range, Any]] = []  # with the middle of each mesh
+        self._far_to_near: list[tuple[range, Mesh]] = []
         drawn = [(*self._calls(self._item(node)), node) for node in scene.nodes if self._includes(node)]
         for queue, calls, node in drawn:
             if queue > LAST_OPAQUE_QUEUE and any(call.state.order == "submission" for call in calls) and node.rows:
-                self._far_to_near.append((node.rows, np.append(node.mesh.bounds.mean(0), 1)))
+                self._far_to_near.append((node.rows, node.mesh))
         self._order = self._sorted(scene, view)
         ranks = {self._far_to_near[index][0]: rank for rank, index in enumerate(self._order)}
         drawn.sort(key=lambda entry: (entry[0], ranks.get(entry[2].rows, 0)))
@@ -85,7 +85,8 @@ class DrawingOrder:
 
     def _sorted(self, scene: Scene, view: Viewpoint) -> list[int]:
         middles = [
-            (scene.poses.array[rows.start : rows.stop] @ middle).mean(0)[:3] for rows, middle in self._far_to_near
+            (scene.poses.array[rows.start : rows.stop] @ np.append(mesh.bounds.mean(0), 1)).mean(0)[:3]
+            for rows, mesh in self._far_to_near
         ]
         return list(np.argsort(-view.depths(np.reshape(middles, (-1, 3))), kind="stable").tolist())
 
@@ -156,9 +157,11 @@ class DrawingOrder:
                     queues[
                         max(queue, QUEUES["transparent"] if call.state.order == "depth" else LAST_OPAQUE_QUEUE)
                     ].append(call)
-        # The sky goes as late as it can, since most of it is hidden, but before whatever leaves no depth to hide it.
+        # The sky goes as late as it can, since most of it is hidden, but before what blends or leaves no depth.
         opaque = queues[LAST_OPAQUE_QUEUE]
-        place = next((index for index, call in enumerate(opaque) if not call.state.depth_write), len(opaque))
+        place = next(
+            (index for index, call in enumerate(opaque) if call.state.blend or not call.state.depth_write), len(opaque)
+        )
         opaque[place:place] = sky
         folded = (FEATURES, replace(self._selection.features, sorted=False)), (MODELS, tuple(self._models))
         return [Phase(deferred, Finish(light_gbuffer, folded)), *(Phase(queues[queue]) for queue in sorted(queues))]

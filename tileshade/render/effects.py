@@ -12,13 +12,12 @@ from tileshade.scene.material import Material
 from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.scene import Scene
 from tileshade.scene.shader import Shader
-from tileshade.scene.surroundings import Effects
+from tileshade.scene.surroundings import TONE_MAPS, Effects
 from tileshade.shaderlib import OPAQUE_DEPTH, opaque_depth, screen_size, tone_map_aces, tone_map_neutral
 from tileshade.shaderlib.lights import BRIGHTEST
 from tileshade.shaderlib.screen import NO_DEPTH, normal_from_depth, opaque_point
 
 Color = Annotated[float4, SV_TARGET]
-_TONE_MAPS = (None, "neutral", "aces")
 _OCCLUSION_TAPS = 10
 _SMALLEST_BLOOM = 12  # pixels, on the shorter side
 
@@ -152,7 +151,7 @@ class Chains:
 
     def development(self, effects: Effects, picture: RenderTexture, bloom: list[tuple[Scene, RenderTexture]]) -> Scene:
         glow, strength = bloom[-1][1] if bloom else "black", effects.bloom / (len(bloom) // 2 + 1)
-        tone_map = _TONE_MAPS.index(effects.tone_map)
+        tone_map = TONE_MAPS.index(effects.tone_map)
         return self._pass(
             develop, source=picture, glow=glow, strength=strength, gain=2**effects.exposure, tone_map=tone_map
         )

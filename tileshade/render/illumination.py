@@ -33,6 +33,7 @@ from tileshade.shaderlib.shadows import SHADOW_MAPS
 MOST_LIGHTS = 4096
 _MOST_UNTILED = 4  # lights with a range
 _TILE, _MOST_TILES, _SLICES = 24, 96, 24
+_MOST_MAP_BYTES = 4 << 30
 _FAR = 1e30
 
 
@@ -56,8 +57,6 @@ class Illumination:
     def update(self, scene: Scene, camera: Camera, view: Viewpoint, has_shadows: bool) -> Lit:
         if len(scene.lights) > MOST_LIGHTS:
             raise Error(f"a scene has at most {MOST_LIGHTS:,} lights, not {len(scene.lights):,}")
-        for light in scene.lights:
-            light.check()
         is_sorted, record = scene.pixel_light_count is not None, self._record
         lights: list[Any] = main_first(scene.lights, self._decode, is_sorted)
         views = self._shadow_views(scene, camera, view, lights) if has_shadows else [[]] * len(lights)
@@ -108,6 +107,10 @@ class Illumination:
         if count > (most := self._device.info.limits.texture_layers):
             raise Error(
                 f"these lights need {count} shadow maps (six for a point light), and {self._device.name} has {most}"
+            )
+        if (size := 4 * count * resolution**2) > _MOST_MAP_BYTES:
+            raise Error(
+                f"{count} shadow maps would take {size >> 20:,} MiB, past the limit of 4,096; lower the resolution"
             )
         if len(self._maps.texels) < max(count, 1) or self._maps.size[0] != resolution:
             texels = np.zeros((max(count, 1), resolution, resolution, 1), np.float32)

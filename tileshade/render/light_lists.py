@@ -13,6 +13,7 @@ from tileshade.shaderlib.light_data import (
     LIGHTING,
     OBJECT_HARMONICS,
     OBJECT_INDICES,
+    SPOT,
     Features,
     stored_light,
 )
@@ -20,6 +21,7 @@ from tileshade.shaderlib.lights import arriving, falloff, reaches
 
 MOST_VERTEX_LIGHTS = 4
 _AUTO, _IMPORTANT, _NOT_IMPORTANT = range(len(IMPORTANCES))
+_PER_PIXEL, _PER_VERTEX, _AS_HARMONICS = range(3)
 _MASKED = Features(masks=True)
 
 
@@ -104,6 +106,12 @@ def _brightness(index: int, receiver: Receiver) -> float:
     nearest = 1.0 if light.kind == DIRECTIONAL else max(distance - receiver.radius, distance / 10, 1e-12)
     with FEATURES.bound(_MASKED):
         is_reached = reaches(light, receiver.flags)
+    if light.kind == SPOT and distance > receiver.radius:
+        cosines = float2(
+            dot(light.position - receiver.centre, light.axis) / distance, -light.cone_offset / light.cone_scale
+        )
+        off_axis, cone = dsl.acos(dsl.clamp(cosines, -1, 1))
+        is_reached &= off_axis < cone + dsl.asin(receiver.radius / distance)
     return luminance(abs(light.color)) * falloff(nearest**2, light.inverse_range) if is_reached else 0.0
 
 
@@ -145,21 +153,16 @@ def sort_lights(thread: Thread, receivers: dsl.Buffer[Receiver], budget: int) ->
         dimmest_at_vertices = _next_brightest(receiver, dimmest_at_vertices, dimmest, False)
 
     counts, harmonics = int2(0), [float3(0)] * 9
-    for kind in range(2):
+    for kind in range(_PER_PIXEL, _AS_HARMONICS):
         for index in range(1, lighting.count):
             light, key = stored_light(index), float2(_brightness(index, receiver), index)
-            own = (
-                0
-                if _is_per_pixel(light.importance, key, dimmest)
-                else 2
-                if _comes_after(key, dimmest_at_vertices)
-                else 1
-            )
+            own = _AS_HARMONICS if _comes_after(key, dimmest_at_vertices) else _PER_VERTEX
+            own = _PER_PIXEL if _is_per_pixel(light.importance, key, dimmest) else own
             if key.x > 0 and own == kind:
                 slot = counts.x + counts.y
                 data[record + OBJECT_INDICES + slot // 4][slot % 4] = index
                 counts += int2(1 - kind, kind)
-            if key.x > 0 and own == 2 and kind == 0:
+            if key.x > 0 and own == _AS_HARMONICS and kind == _PER_PIXEL:
                 faint = arriving(light, receiver.centre)
                 harmonics = [a + b for a, b in zip(harmonics, project_sh(faint.direction, faint.color), strict=True)]
     data[record] = int4(counts, 0, 0)

@@ -84,6 +84,8 @@ class Renderer:
         """`replacement` draws every object, or with a tag, each by the subshader that has its value of that tag."""
         if replacement is not None or replacement_tag is not None:
             checks.instance(replacement, Shader, "a replacement")
+        tags = {tag: None for each in replacement.subshaders for tag in each.tags} if replacement else {}
+        one_of("replacement_tag, as a tag of the replacement,", replacement_tag, (None, *tags))
         chosen = one_of("path", path or self._path, get_args(Path))
         selection = Selection(path=chosen, replacement=replacement, replacement_tag=replacement_tag)
         return self._frame(Shot(scene, camera, time, self._size, self._samples, selection), outputs)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tileshade.errors import Error, one_of
@@ -34,7 +35,7 @@ class Light:
 
     def check(self: Any) -> None:
         self.radiance(decode=False)
-        if not isinstance(self.culling_mask, int) or not -(2**31) <= self.culling_mask < 2**32:
+        if not isinstance(self.culling_mask, int | np.integer) or not -(2**32) <= self.culling_mask < 2**32:
             raise Error(
                 f"a culling mask has a bit for each of {LAYERS} layers, as in 1 << 3, not {self.culling_mask!r}"
             )

@@ -55,6 +55,8 @@ class Material(Editable):
     def declaration(self, name: str) -> Property:
         if name not in self._declared:
             hint = suggestion(str(name), self._declared) or f"; it has {', '.join(self._declared) or 'none'}"
+            if name == "smoothness" and "roughness" in self._declared:
+                hint = "; it has 'roughness', which is 1 - smoothness"
             raise Error(f"shader {self._shader.name} has no property {name!r}{hint}")
         return self._declared[name]
 

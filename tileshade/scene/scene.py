@@ -57,13 +57,23 @@ class Scene:
                 raise Error(
                     f"a light must be a ts.DirectionalLight, PointLight or SpotLight, not {type(light).__name__}"
                 )
+            light.check()
         for name, cls in (("environment", Environment), ("skybox", Material), ("fog", Fog), ("effects", Effects)):
             if getattr(self, name) is not None:
                 checks.instance(getattr(self, name), cls, f"scene.{name}")
-        if not isinstance(self.keywords, dict) or not all(isinstance(value, int) for value in self.keywords.values()):
+        for part in (self.environment, self.fog, self.effects):
+            if part:
+                part.check()
+        if self.skybox and any(each.depth_write for each in self.skybox.shader.passes):
+            raise Error(
+                f"a skybox's shader must write no depth, like ts.shaders.skybox, but {self.skybox.shader.name} does"
+            )
+        if not isinstance(self.keywords, dict) or not all(
+            isinstance(name, str) and isinstance(value, int) for name, value in self.keywords.items()
+        ):
             raise Error(f"scene.keywords must be a dict of bools and ints, not {self.keywords!r}")
         for name in ("max_lod", "pixel_light_count"):
-            checks.whole(getattr(self, name) or 0, f"scene.{name}", 0, 2**31 - 1)
+            checks.whole(0 if getattr(self, name) is None else getattr(self, name), f"scene.{name}", 0, 2**31 - 1)
         checks.whole(self.shadow_resolution, "scene.shadow_resolution", 16, checks.LARGEST_SIDE)
         if self.shadow_distance is not None:
             checks.number(self.shadow_distance, "scene.shadow_distance", above=0)

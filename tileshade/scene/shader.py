@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
+from tileshade.dsl.functions import Function
 from tileshade.dsl.material_properties import Properties
+from tileshade.dsl.structs import is_struct
 from tileshade.errors import Error, one_of
 from tileshade.scene import checks
 from tileshade.scene.passes import PICTURE_MODES, Pass, cover_screen
@@ -29,6 +31,15 @@ def _queue_number(queue: str | int) -> int:
             f"a queue is a number, or one of {', '.join(QUEUES)} with any offset, as in 'geometry+1', not {queue!r}"
         )
     return queue
+
+
+def properties_class(functions: Iterable[Function]) -> type[Properties] | None:
+    """The one that any of them takes."""
+    types = dict.fromkeys(parameter.annotation.type for function in functions for parameter in function.parameters)
+    classes = [each for each in types if is_struct(each) and issubclass(each, Properties)]
+    if len(classes) > 1:
+        raise Error(f"a shader has one properties class, not {' and '.join(cls.__name__ for cls in classes)}")
+    return classes[0] if classes else None
 
 
 class SubShader:
@@ -52,12 +63,16 @@ class SubShader:
         if not isinstance(tags, Mapping | None):
             raise Error(f"tags must be a dict, such as {{'render_type': 'opaque'}}, not {tags!r}")
         self.queue, self.tags, self.lod = _queue_number(queue), dict(tags or {}), int(checks.number(lod, "lod"))
-        listed = [requires] if isinstance(requires, str) else requires
+        listed = requires if isinstance(requires, list | tuple | set | frozenset) else [requires]
         self.requires = frozenset(one_of("a requirement", each, REQUIREMENTS) for each in listed)
         self.cast_shadows = one_of("cast_shadows", cast_shadows, (True, False))
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "passes"}
+
     def with_state(self, **state: Any) -> SubShader:
-        own = {name: value for name, value in vars(self).items() if name != "passes"}
+        own = self.settings
         for name in state:
             one_of("a pass's state", name, [*_STATE, *own])
         own |= {name: state.pop(name) for name in own.keys() & state.keys()}
@@ -88,11 +103,8 @@ class Shader:
             one_of("a shader's setting", setting, ("queue", "tags", "lod", "requires", "cast_shadows"))
         self._subshaders = subshaders or (SubShader(*parts, **settings),)  # type: ignore[arg-type]
         self._fallback = None if fallback is None else checks.instance(fallback, Shader, "a fallback")
-        classes = list(dict.fromkeys(s.properties for each in self.passes for s in each.stages if s.properties))
-        if len(classes) > 1:
-            raise Error(f"a shader has one properties class, not {' and '.join(cls.__name__ for cls in classes)}")
-        self.properties: type[Properties] | None = classes[0] if classes else None
-        self.name = name or (classes[0] if classes else self.passes[0].frag).__name__
+        self.properties = properties_class(stage.function for each in self.passes for stage in each.stages)
+        self.name = name or (self.properties or self.passes[0].frag).__name__
 
     @classmethod
     def fullscreen(cls, frag: Callable[..., Any], **state: Any) -> Shader:

@@ -1,4 +1,4 @@
-"""What acts on a whole scene: its environment, its fog, and effects on its picture."""
+"""What acts on a whole scene: its environment, its fog, and effects on its picture. Their fields can be changed."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tileshade.scene import checks
 from tileshade.scene.texture import Texture
 from tileshade.scene.transforms import transform
 
+TONE_MAPS = (None, "neutral", "aces")
 # Soft boxes: the direction toward each, its half-width and half-height as tangents, and its radiance.
 _SOFT_BOXES = (
     ((-0.6, 0.55, 0.6), (0.4, 0.3), (5.0, 4.9, 4.7)),
@@ -25,7 +26,7 @@ _SOFT_BOXES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Environment:
     """Light from all around: an equirectangular picture, whose middle lies along -z, or a cube texture.
 
@@ -37,6 +38,9 @@ class Environment:
     rotation: ArrayLike = 0.0
 
     def __post_init__(self) -> None:
+        self.check()
+
+    def check(self) -> None:
         one_of(
             "the shape of an environment",
             checks.instance(self.texture, Texture, "an environment").shape,
@@ -76,7 +80,7 @@ def _studio() -> Texture:
     return Texture(light)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Fog:
     """By distance from the camera. "linear" fog runs from `start` to `end`, and the others have a `density`."""
 
@@ -87,17 +91,20 @@ class Fog:
     end: float = 100.0
 
     def __post_init__(self) -> None:
+        self.check()
+
+    def check(self) -> None:
         one_of("a fog's mode", self.mode, ("linear", "exponential", "squared"))
         typed_rgba(self.color, "a fog's color")
         checks.at_least(self.density, "density", 0)
         checks.number(self.end, "a fog's end", above=checks.number(self.start, "a fog's start"))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Effects:
     """`exposure` is in stops. `bloom` spreads a share of the light above `bloom_threshold`.
 
-    `ssao` dims ambient light in creases up to `ssao_radius` wide, by default a twentieth of their distance.
+    `ssao` dims ambient light in creases up to `ssao_radius` wide, by default a twentieth of the picture's height.
     """
 
     tone_map: Literal["neutral", "aces"] | None = None
@@ -108,7 +115,10 @@ class Effects:
     ssao_radius: float | None = None
 
     def __post_init__(self) -> None:
-        one_of("tone_map", self.tone_map, (None, "neutral", "aces"))
+        self.check()
+
+    def check(self) -> None:
+        one_of("tone_map", self.tone_map, TONE_MAPS)
         checks.number(self.exposure, "exposure", -64, 64)
         for name in ("bloom", "bloom_threshold", "ssao"):
             checks.at_least(getattr(self, name), name, 0)

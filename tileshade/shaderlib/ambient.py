@@ -74,10 +74,15 @@ def reflected_light(direction: float3, roughness: half) -> half3:
 
 
 @dsl.function
+def has_lightmap() -> bool:
+    return RECEIVER.value & LIGHTMAPPED != 0
+
+
+@dsl.function
 def indirect_light(position: float3, normal: float3, lightmap_uv: float2) -> half3:
     """The object's lightmap, or else the ambient light. A baked main light's live shadows darken the lightmap."""
     ambient, receiver = ambient_light(normal), RECEIVER.value
-    if receiver & LIGHTMAPPED == 0 or FEATURES.value.mode == "forward_add":
+    if not has_lightmap() or FEATURES.value.mode == "forward_add":
         return ambient
     baked = LIGHTMAP.value.sample(lightmap_uv).rgb
     if FEATURES.value.main_shadows and receiver & SHADOWED != 0 and stored_light(0).is_baked:

@@ -1,9 +1,11 @@
 """What a surface function takes and gives, and the lighting models that turn that into colour."""
 
 from collections.abc import Callable
+from typing import Any
 
 from tileshade import dsl
 from tileshade.dsl import dot, float2, float3, float4, half, half3, half4, reflect, saturate
+from tileshade.dsl.tracing import builtin
 from tileshade.shaderlib.ambient import reflected_light
 from tileshade.shaderlib.brdf import blinn_phong, cook_torrance, environment_brdf, metallic_colors
 from tileshade.shaderlib.light_data import FEATURES, Light
@@ -50,8 +52,13 @@ class Surface:
     alpha: half = 1.0
 
 
-Direct = Callable[[Surface, float3, Light], float3]
-Indirect = Callable[[Surface, float3, half3], half3]
+Direct = Callable[..., float3]  # of a surface, the view direction, a light, and perhaps the material's properties
+Indirect = Callable[..., half3]  # the same, with the ambient light
+
+
+@builtin
+def call_model(model: Any, s: Surface, view: float3, light: Any, properties: Any) -> Any:
+    return model(*(s, view, light, properties)[: len(model.parameters)])
 
 
 @dsl.function
@@ -120,10 +127,12 @@ LIGHTING_MODELS: dict[str, tuple[Direct, Indirect]] = {
 
 
 @dsl.function
-def direct_lighting(model: dsl.Static[Direct], s: Surface, view: float3, position: float3, normal: float3) -> float3:
+def direct_lighting(
+    model: dsl.Static[Direct], s: Surface, view: float3, position: float3, normal: float3, properties: Any = None
+) -> float3:
     """A model's sum over the per-pixel lights. `normal` is the mesh's own, for shadows."""
-    total = float3(model(s, view, main_light(position, normal)))
+    total = float3(call_model(model, s, view, main_light(position, normal), properties))
     if FEATURES.value.additional:
         for index in range(additional_light_count(position)):
-            total += model(s, view, additional_light(index, position, normal))
+            total += call_model(model, s, view, additional_light(index, position, normal), properties)
     return total

@@ -7,17 +7,19 @@ from typing import Any, cast
 from tileshade import dsl
 from tileshade.dsl import float4, half, half3, half4, lerp, saturate
 from tileshade.dsl.functions import Function
-from tileshade.errors import Error
+from tileshade.errors import Error, one_of
 from tileshade.scene.shader import Shader
 from tileshade.shaderlib import (
     Surface,
     SurfaceInput,
     Vertex,
     ambient_light,
+    indirect_light,
     object_to_world,
     object_to_world_normal,
     vertex_lighting,
 )
+from tileshade.shaderlib.ambient import has_lightmap
 from tileshade.shaders.surface import surface_shader
 from tileshade.shaders.vertex_lit_shader import vertex_highlights
 
@@ -87,7 +89,9 @@ def _combined(sources: list[half4], combiner: dsl.Static[Combiner]) -> half4:
 @dsl.function
 def light_vertex(v: Vertex, p: FixedFunction) -> Vertex:
     position, normal = object_to_world(v.position), object_to_world_normal(v.normal)
-    light = p.color.rgb * vertex_lighting(position, normal) + p.ambient * ambient_light(normal)
+    light = p.color.rgb * vertex_lighting(position, normal)
+    if not has_lightmap():
+        light += p.ambient * ambient_light(normal)
     v.color = float4(light * v.color.rgb + p.emission, p.color.a * v.color.a)
     v.custom.rgb = p.specular * vertex_highlights(v, p.smoothness)
     return v
@@ -100,16 +104,18 @@ def tint_vertex(v: Vertex, p: FixedFunction) -> Vertex:
 
 
 @lru_cache(256)
-def _surface(stages: tuple[tuple[Combiner, Combiner], ...]) -> Any:
+def _surface(stages: tuple[tuple[Combiner, Combiner], ...], is_lit: bool) -> Any:
     @dsl.surface
     def combine(i: SurfaceInput, p: FixedFunction) -> Surface:
+        if is_lit and has_lightmap():
+            i.color.rgb += p.color.rgb * indirect_light(i.world_position, i.world_normal, i.uv2)
         previous = primary = saturate(i.color)
         for (color, alpha), texture in zip(stages, (p.base_map, p.second_map, p.third_map, p.fourth_map), strict=False):
             sources = [previous, primary, texture.sample(i.uv), p.constant]
             previous = half4(_combined(sources, color).rgb, _combined(sources, alpha).a)
         return Surface(albedo=half3(0), emission=previous.rgb + half3(i.custom.rgb), alpha=previous.a)
 
-    cast("Function", combine).recipe = _surface, (stages,)
+    cast("Function", combine).recipe = _surface, (stages, is_lit)
     return combine
 
 
@@ -119,6 +125,9 @@ def fixed_function(*combiners: str, lighting: bool = True, **state: Any) -> Shad
         raise Error(f"a fixed-function shader has up to four combiners, each a string, not {combiners!r}")
     halves = [text.split(",", 1) for text in combiners or ("texture * primary",)]
     stages = tuple((_parsed(pair[0]), _parsed(pair[-1])) for pair in halves)
-    vertex = light_vertex if lighting else tint_vertex
+    vertex = light_vertex if one_of("lighting", lighting, (True, False)) else tint_vertex
     state.setdefault("name", "FixedFunction")
-    return surface_shader(_surface(stages), "lambert", vertex=vertex, per_vertex=True, **state)
+    shader = surface_shader(_surface(stages, lighting), "lambert", vertex=vertex, per_vertex=True, **state)
+    (own,) = shader.subshaders
+    passes = [each for each in own.passes if each.light_mode != "meta"]  # its whole colour would be baked as emission
+    return Shader(*passes, name=shader.name, fallback=shader.fallback, **own.settings)

@@ -12,22 +12,22 @@ from tileshade.dsl.material_properties import Properties
 from tileshade.dsl.structs import is_struct
 from tileshade.dsl.tracing import builtin
 from tileshade.dsl.types import read_annotation
-from tileshade.errors import Error, ShaderError, one_of
+from tileshade.errors import ShaderError, one_of
 from tileshade.ir.nodes import Op
 from tileshade.scene.passes import Pass
-from tileshade.scene.shader import Shader
-from tileshade.shaderlib import LIGHTING_MODELS, GBuffer, Surface, SurfaceInput, Vertex
-from tileshade.shaderlib.surfaces import Direct, Indirect, diffuse_indirect
+from tileshade.scene.shader import Shader, properties_class
+from tileshade.shaderlib import LIGHTING_MODELS, GBuffer, Light, Surface, SurfaceInput, Vertex
+from tileshade.shaderlib.surfaces import Direct, Indirect, call_model, diffuse_indirect
 
 Alpha = Literal["opaque", "cutout", "fade", "transparent"]
 Color = Annotated[float4, SV_TARGET]
 Front = Annotated[bool, dsl.SV_IS_FRONT_FACE]
-_SEE_THROUGH = {"depth_write": False, "order": "depth", "queue": "transparent", "tags": {"render_type": "transparent"}}
+SEE_THROUGH = {"depth_write": False, "order": "depth", "queue": "transparent", "tags": {"render_type": "transparent"}}
 _STATE: dict[Alpha, dict[str, Any]] = {
     "opaque": {"tags": {"render_type": "opaque"}},
     "cutout": {"queue": "alpha_test", "tags": {"render_type": "cutout"}},
-    "fade": {"blend": "alpha", **_SEE_THROUGH},
-    "transparent": {"blend": "premultiplied", **_SEE_THROUGH},
+    "fade": {"blend": "alpha", **SEE_THROUGH},
+    "transparent": {"blend": "premultiplied", **SEE_THROUGH},
 }
 
 
@@ -77,11 +77,8 @@ class _Recipe:
 
     @property
     def properties(self) -> Any:
-        types = [p.annotation.type for f in (self.surface, self.vertex, self.final_color) if f for p in f.parameters]
-        classes = list(dict.fromkeys(type for type in types if is_struct(type) and issubclass(type, Properties)))
-        if len(classes) > 1:
-            raise Error(f"a shader has one properties class, not {' and '.join(cls.__name__ for cls in classes)}")
-        return classes[0] if classes else NoProperties
+        functions: list[Any] = [self.surface, self.direct, self.indirect, self.vertex, self.final_color]
+        return properties_class(filter(None, functions)) or NoProperties
 
 
 @builtin
@@ -124,6 +121,7 @@ def _described(recipe: _Recipe, v: Varyings, front: bool, properties: Any) -> tu
     if recipe.alpha == "cutout":
         dsl.clip(s.alpha - _cutoff(properties))
     if recipe.alpha == "transparent":
+        s.alpha = dsl.lerp(s.alpha, 1, s.metallic)  # a metal lets nothing through
         s.albedo *= s.alpha
     bent = shaderlib.tangent_to_world(s.normal, v.normal, v.tangent)
     s.normal = normal if _is_flat(s.normal) else normalize(bent if front else -bent)
@@ -131,9 +129,9 @@ def _described(recipe: _Recipe, v: Varyings, front: bool, properties: Any) -> tu
 
 
 @dsl.function
-def _without_lamps(indirect: dsl.Static[Indirect], i: SurfaceInput, s: Surface) -> half3:
+def _without_lamps(indirect: dsl.Static[Indirect], i: SurfaceInput, s: Surface, properties: Any) -> half3:
     ambient = shaderlib.indirect_light(i.world_position, s.normal, i.uv2)
-    return s.emission + indirect(s, i.view_direction, ambient) * (
+    return s.emission + half3(call_model(indirect, s, i.view_direction, ambient, properties)) * (
         s.occlusion * shaderlib.ambient_occlusion(i.world_position)
     )
 
@@ -164,8 +162,8 @@ def _stages(recipe: _Recipe) -> dict[str, Any]:
     @dsl.fragment
     def forward(v: Varyings, p: own, front: Front) -> Color:
         i, s = _described(recipe, v, front, p)
-        light = shaderlib.direct_lighting(recipe.direct, s, i.view_direction, v.position, i.world_normal)
-        light += _without_lamps(recipe.indirect, i, s)
+        light = shaderlib.direct_lighting(recipe.direct, s, i.view_direction, v.position, i.world_normal, p)
+        light += _without_lamps(recipe.indirect, i, s, p)
         if not _is_dark(v.vertex_light):
             light += s.albedo * (1 - s.metallic) * v.vertex_light
         return _finished(recipe, light, i, s, p)
@@ -173,12 +171,12 @@ def _stages(recipe: _Recipe) -> dict[str, Any]:
     @dsl.fragment
     def vertex(v: Varyings, p: own, front: Front) -> Color:
         i, s = _described(recipe, v, front, p)
-        return _finished(recipe, s.albedo * half3(v.vertex_light) + _without_lamps(diffuse_indirect, i, s), i, s, p)
+        return _finished(recipe, s.albedo * half3(v.vertex_light) + _without_lamps(diffuse_indirect, i, s, p), i, s, p)
 
     @dsl.fragment
     def deferred(v: Varyings, p: own, front: Front) -> GBuffer:
         i, s = _described(recipe, v, front, p)
-        return shaderlib.gbuffer(s, _without_lamps(recipe.indirect, i, s), v.position, i.world_normal)
+        return shaderlib.gbuffer(s, _without_lamps(recipe.indirect, i, s, p), v.position, i.world_normal)
 
     @dsl.fragment
     def depth_normals(v: Varyings, p: own, front: Front) -> Color:
@@ -220,6 +218,20 @@ def _checked(function: Any, role: Any, result: type, *takes: Any) -> Function:
     return checked
 
 
+def _checked_model(function: Any, light: type) -> Function:
+    model = expect_role(function, "function")
+    types: list[Any] = [parameter.annotation.type for parameter in model.parameters]
+    is_complete = len(types) == 3 + (properties_class([model]) is not None)
+    if not is_complete or types[0] is not Surface or (types[2] is Light) != (light is Light):
+        message = (
+            "a lighting model takes a Surface, the view direction, a Light or the ambient light, and any properties"
+        )
+        raise ShaderError(message, model.span)
+    if getattr(model.result.type, "size", 0) != 3:
+        raise ShaderError("a lighting model returns a float3 or a half3, with no alpha", model.span)
+    return model
+
+
 def surface_shader(
     surface: Callable[..., Surface],
     lighting: str | Direct | tuple[Direct, Indirect] = "standard",
@@ -236,27 +248,21 @@ def surface_shader(
 
     `state` is that of its passes, and settings such as `queue`.
     """
-    model = (
-        LIGHTING_MODELS[one_of("a lighting model", lighting, LIGHTING_MODELS)]
-        if isinstance(lighting, str)
-        else lighting
-    )
-    direct, indirect = model if isinstance(model, tuple) else (model, diffuse_indirect)
-    for function in (direct, indirect):
-        if len(expect_role(function, "function").parameters) != 3:
-            message = "a lighting model takes a Surface, the view direction, and a Light or the ambient light"
-            raise ShaderError(message, expect_role(function, "function").span)
+    if isinstance(lighting, str):
+        lighting = LIGHTING_MODELS[one_of("a lighting model", lighting, LIGHTING_MODELS)]
+    direct, indirect = lighting if isinstance(lighting, tuple) and len(lighting) == 2 else (lighting, diffuse_indirect)
     recipe = _Recipe(
         _checked(surface, "surface", Surface, SurfaceInput),
-        direct,
-        indirect,
+        _checked_model(direct, Light),
+        _checked_model(indirect, half3),
         None if vertex is None else _checked(vertex, "function", Vertex, Vertex),
         None if final_color is None else _checked(final_color, "function", float4, float4, SurfaceInput, Surface),
         one_of("alpha", alpha, _STATE),
     )
     stages: dict[str, Any] = _stages(recipe)
-    modes: list[Any] = ["vertex"] if per_vertex else ["forward", "vertex", *["deferred"] * (final_color is None)]
+    can_defer = final_color is None and properties_class([expect_role(direct, "function")]) is None
+    modes: list[Any] = ["vertex"] if per_vertex else ["forward", "vertex", *["deferred"] * can_defer]
     modes.append("depth_normals")
-    passes = [Pass(stages["vert"], stages[mode], light_mode=mode, lighting=direct) for mode in modes]
+    passes = [Pass(stages["vert"], stages[mode], light_mode=mode, lighting=recipe.direct) for mode in modes]
     passes.append(Pass(stages["unwrap"], stages["meta"], cull="off", light_mode="meta"))
     return Shader(*passes, name=name or recipe.surface.__name__, fallback=fallback).with_state(**_STATE[alpha] | state)

@@ -7,6 +7,7 @@ from tileshade.dsl import COLOR, POSITION, SV_POSITION, SV_TARGET, TEXCOORD0, fl
 from tileshade.scene.passes import Pass
 from tileshade.scene.shader import Shader
 from tileshade.shaderlib import apply_fog, object_to_clip, object_to_world, soft_particle
+from tileshade.shaders.surface import SEE_THROUGH
 
 
 @dsl.properties
@@ -49,12 +50,5 @@ def soft_frag(v: Varyings, material: Unlit) -> Annotated[float4, SV_TARGET]:
 
 
 unlit = Shader(Pass(vert, frag), tags={"render_type": "opaque"})
-_FADING = {
-    "blend": "alpha",
-    "depth_write": False,
-    "order": "depth",
-    "queue": "transparent",
-    "tags": {"render_type": "transparent"},
-}
-unlit_translucent = unlit.with_state(**_FADING)
-particle = Shader(Pass(vert, soft_frag, cull="off"), name="Particle").with_state(**_FADING)
+unlit_translucent = unlit.with_state(blend="alpha", **SEE_THROUGH)
+particle = Shader(Pass(vert, soft_frag, cull="off"), name="Particle").with_state(blend="alpha", **SEE_THROUGH)
