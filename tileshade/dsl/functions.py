@@ -43,29 +43,29 @@ class Function:
         self.recipe: tuple[Any, ...] | None = None  # how pickle makes it again, if it has no name in a module
         self.source = Source(function)
         self._signature = inspect.signature(function)
-        arguments = self.source.tree.args
+        arguments = self.source.definition.args
         if starred := arguments.vararg or arguments.kwarg:
             raise ShaderError("shader functions take a fixed list of parameters", self.source.span(starred))
 
     @functools.cached_property
     def parameters(self) -> list[Parameter]:
-        source, arguments = self.source, self.source.tree.args
+        source, arguments = self.source, self.source.definition.args
         nodes = arguments.posonlyargs + arguments.args + arguments.kwonlyargs
         return [Parameter(node.arg, source.annotation(node.annotation), source.span(node)) for node in nodes]
 
     @functools.cached_property
     def result(self) -> Annotation:
-        return self.source.annotation(self.source.tree.returns)
+        return self.source.annotation(self.source.definition.returns)
 
     @property
     def span(self) -> Span:
         """Where the function says what it returns, or else its first line."""
-        tree = self.source.tree
+        tree = self.source.definition
         return self.source.span(tree.returns or tree)
 
     @property
     def returns_nothing(self) -> bool:
-        returns = self.source.tree.returns
+        returns = self.source.definition.returns
         return isinstance(returns, ast.Constant) and returns.value is None
 
     @functools.cached_property

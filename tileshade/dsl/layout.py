@@ -146,6 +146,7 @@ def to_words(value: Any, type: DslType) -> np.ndarray[Any, np.dtype[np.uint32]]:
     return words
 
 
+@lru_cache(256)
 def dtype(annotation: Any) -> np.dtype[Any]:
     """The NumPy dtype of a type's values in a buffer: `np.zeros(100, dsl.dtype(Particle))`."""
     return dtype_of(read_annotation(annotation).type)

@@ -24,6 +24,7 @@ from tileshade.dsl.types import Aggregate, Annotation, read_annotation
 from tileshade.errors import ShaderError, Span
 
 _STARTED = time.time()
+_BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 @lru_cache(maxsize=16)
@@ -31,7 +32,9 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     """A file's functions, by name and first line as their code objects give them."""
     found = {}
     with suppress(SyntaxError):
-        for node in ast.walk(ast.parse(text)):
+        pending: list[ast.AST] = [ast.parse(text)]
+        for node in pending:  # only statements, since walking expressions would slow every import
+            pending += [inner for field in _BODIES for inner in getattr(node, field, ())]
             if isinstance(node, ast.FunctionDef):
                 found[node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno] = node
     return found
@@ -102,9 +105,13 @@ class Source:
                 f"cannot read the source of {code.co_name!r} from {self.file}. Shaders are compiled from their "
                 "source, so define it with `def` in a file or a notebook cell"
             )
-        self.tree = desugar(tree, self.span)
+        self.definition = tree
         self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         self._captured = self._look_up(_defining_locals(code))
+
+    @cached_property
+    def tree(self) -> ast.FunctionDef:
+        return desugar(self.definition, self.span)
 
     def _look_up(self, defining: dict[str, Any]) -> dict[str, Any]:
         function = self._function

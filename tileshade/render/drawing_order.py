@@ -81,7 +81,7 @@ class DrawingOrder:
 
     def holds_for(self, scene: Scene, view: Viewpoint) -> bool:
         """False once the objects that are drawn from back to front have changed places."""
-        return self._sorted(scene, view) == self._order
+        return len(self._order) < 2 or self._sorted(scene, view) == self._order
 
     def _sorted(self, scene: Scene, view: Viewpoint) -> list[int]:
         middles = [

@@ -35,16 +35,20 @@ def main_first(lights: Sequence[Light], decode: bool, is_sorted: bool) -> list[L
     return [others.pop(others.index(main)) if suns else main, *others]
 
 
+def _across(light: DirectionalLight | SpotLight, width: float) -> Any:
+    return look_at((0, 0, 0), light.direction, (0, 1, 0))[0, :3] / width if light.cookie else 0
+
+
 def _fields(light: Light) -> dict[str, Any]:
     if isinstance(light, DirectionalLight):
-        across, _, axis = look_at((0, 0, 0), light.direction, (0, 1, 0))[:3, :3]
-        return {"kind": DIRECTIONAL, "position": axis, "axis": axis, "across": across / light.cookie_size}
+        axis, across = -checks.unit(light.direction, "a direction"), _across(light, light.cookie_size)
+        return {"kind": DIRECTIONAL, "position": axis, "axis": axis, "across": across}
     assert isinstance(light, PointLight)
     fields = {"kind": POINT, "position": light.position, "inverse_range": 1 / (light.range or math.inf)}
     if isinstance(light, SpotLight):
         inner, outer = np.radians(light.angles) / 2
         scale = 1 / max(math.cos(inner) - math.cos(outer), 1e-4)
-        across = look_at((0, 0, 0), light.direction, (0, 1, 0))[0, :3] / (2 * math.tan(outer)) if light.cookie else 0
+        across = _across(light, 2 * math.tan(outer))
         fields |= {"kind": SPOT, "axis": -checks.unit(light.direction, "a direction"), "across": across}
         fields |= {"cone_scale": scale, "cone_offset": -math.cos(outer) * scale}
         fields["cone_softness"] = not isinstance(light, SurfacePatch)
