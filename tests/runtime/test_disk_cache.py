@@ -62,3 +62,16 @@ def test_racing_writers_damage_and_an_unwritable_folder_are_harmless(run, tmp_pa
     (entry,) = (tmp_path / "cache").iterdir()
     entry.write_bytes(entry.read_bytes()[:-8])
     assert [run(), run(), run(cache=entry)] == ["112.0 1", "112.0 0", "112.0 1"]
+
+
+def test_every_kernel_of_the_demo_is_cached(tmp_path):
+    script = """
+import sys, tileshade as ts
+from tileshade.tools.demo import demo_scene
+if sys.argv[1] == "warm":
+    ts.runtime.kernels._compile = None
+ts.render(*demo_scene(), size=(32, 32), samples=1)
+"""
+    for state in ("cold", "warm"):
+        done = python("-c", script, state, TILESHADE_CACHE_DIR=str(tmp_path), VK_INSTANCE_LAYERS="")
+        assert done.returncode == 0, done.stderr
