@@ -28,7 +28,14 @@ from tileshade.dsl.types import Aggregate
 from tileshade.errors import ShaderError
 from tileshade.ir.types import Type
 
-_TRUSTED = ("tileshade", "builtins", "collections", "math", "types", "typing")  # what they define depends only on their versions
+_TRUSTED = (
+    "tileshade",
+    "builtins",
+    "collections",
+    "math",
+    "types",
+    "typing",
+)  # what they define depends only on their versions
 
 
 class Opaque(Exception):

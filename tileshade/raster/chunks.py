@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tileshade import dsl
 from tileshade.errors import Error
 from tileshade.raster.calls import Batch, DrawCall, MeshData
+from tileshade.raster.deform import Deformer
 from tileshade.raster.parts import Copies, Part
 from tileshade.raster.program import SHAPES, Shape
 from tileshade.raster.records import CLUSTER, CULLED, Draw, Geometry
@@ -40,11 +41,20 @@ class Chunk:
     triangles: range  # their numbers
     groups: Mapping[Group, range]  # with a range that holds all the triangles of each
     places: Mapping[int, Sequence[tuple[Part, int]]]  # by the id of a mesh: where each part's attributes start
+    deformers: dict[Part, Deformer] = field(default_factory=dict)
 
     def update_attributes(self, mesh: MeshData) -> None:
         """Uploads a mesh's vertices again. Its indices, and which attributes it has, must be as they were."""
         for part, start in self.places.get(id(mesh), ()):
             cast("DeviceBuffer", self.geometry.attributes).write(part.packed_attributes(), start)
+            self.deformers.pop(part, None)
+
+    def deform(self, device: Device, mesh: MeshData) -> None:
+        """Poses a mesh's vertices as its deformation now says."""
+        for part, start in self.places.get(id(mesh), ()):
+            if part not in self.deformers:
+                self.deformers[part] = Deformer(device, part, mesh.deformation)
+            self.deformers[part].run(cast("DeviceBuffer", self.geometry.attributes), start)
 
 
 def _starts(sizes: Any) -> NDArray[np.int64]:

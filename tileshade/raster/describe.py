@@ -5,10 +5,10 @@ from tileshade.dsl import asfloat, asuint, dot, firstbitlow, float2, float3, int
 from tileshade.raster.fragments import fragment_at, pixel_address
 from tileshade.raster.interpolation import barycentrics
 from tileshade.raster.program import SHAPES, Shape
-from tileshade.raster.records import PIXELS, Geometry, draw_of, fetch_triangle, triangle_number
+from tileshade.raster.records import PIXELS, Geometry, SurfacePoint, draw_of, fetch_triangle, triangle_number
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.surface import Surface, block_grid, block_index, block_of, load_keys
-from tileshade.raster.view import eye_depth
+from tileshade.raster.view import VIEW, eye_depth, unit_or_zero
 
 
 @dsl.struct
@@ -19,6 +19,26 @@ class Data:
     object_id: dsl.Buffer[uint]
     triangle_id: dsl.Buffer[uint]
     barycentric: dsl.Buffer[uint]
+    normal: dsl.Buffer[uint]
+    position: dsl.Buffer[uint]
+    uv: dsl.Buffer[uint]
+
+
+@dsl.function
+def store_vector(buffer: dsl.Buffer[uint], address: int, vector: float2 | float3) -> None:
+    for index, component in enumerate(vector):
+        buffer[len([*vector]) * address + index] = asuint(component)
+
+
+@dsl.function
+def seen_normal(points: list[SurfacePoint], weights: float3) -> float3:
+    """The mesh's normal, or else the face's, turned to the side that is seen."""
+    (a, b, c), view = [point.from_camera for point in points], VIEW.value
+    toward = view.eye.xyz if view.eye.w == 0 else unit_or_zero(-a)
+    face = unit_or_zero(dsl.cross(unit_or_zero(b - a), unit_or_zero(c - a)))
+    face = toward if dot(face, face) == 0 else face if dot(face, toward) >= 0 else -face
+    normal = unit_or_zero(weights @ dsl.float3x3(*[point.normal for point in points]))
+    return face if dot(normal, normal) == 0 else normal if dot(normal, face) >= 0 else -normal
 
 
 @dsl.function
@@ -61,8 +81,15 @@ def describe_pixels(
         if "triangle_id" in outputs:
             data.triangle_id[address] = corners.w
         if "barycentric" in outputs:
-            for index, weight in enumerate(weights):
-                data.barycentric[3 * address + index] = asuint(weight)
+            store_vector(data.barycentric, address, weights)
+        points = [geometry.surfaces[draw.first_vertex + corner] for corner in corners.xyz]
+        if "normal" in outputs:
+            store_vector(data.normal, address, seen_normal(points, weights))
+        if "position" in outputs:
+            offset = weights @ dsl.float3x3(*[point.from_camera for point in points])
+            store_vector(data.position, address, VIEW.value.position + (VIEW.value.position_rest + offset))
+        if "uv" in outputs:
+            store_vector(data.uv, address, weights @ dsl.float3x2(*[float2(point.u, point.v) for point in points]))
 
 
 @dsl.kernel(workgroup=WORKGROUP)

@@ -22,20 +22,20 @@ class Part:
     def __init__(self, mesh: MeshData, program: Program, rows: range) -> None:
         self.mesh, self.program, self.rows = mesh, program, rows
         self._indices = mesh.indices[rows.start : rows.stop]
-        self._used: NDArray[Any] | slice = slice(None)
-        self._vertex_count = mesh.vertex_count
+        self.used: NDArray[Any] | slice = slice(None)
+        self.vertex_count = mesh.vertex_count
         if len(rows) < len(mesh.indices) or mesh.vertex_count > self._indices.size:
             is_used = np.zeros(mesh.vertex_count, bool)
             is_used[self._indices] = True
-            self._used = np.flatnonzero(is_used)
-            self._indices, self._vertex_count = np.searchsorted(self._used, self._indices), len(self._used)
+            self.used = np.flatnonzero(is_used)
+            self._indices, self.vertex_count = np.searchsorted(self.used, self._indices), len(self.used)
         self._entries_per_row = 3 if program.shape == "outlines" else 1
-        self.vertices = round_up(self._vertex_count, CLUSTER)
+        self.vertices = round_up(self.vertex_count, CLUSTER)
         self.triangles = round_up(len(rows) * self._entries_per_row, CLUSTER)
         self.attribute_quads = self.vertices * program.attribute_quads
         self.size_quads = self.vertices * program.size_quads
         self.result_quads = self.size_quads + self.vertices * program.varying_quads
-        self.cost = max(self.triangles, self.vertices * _quads_per_vertex(program))
+        self.cost = max(self.triangles, self.vertices * _quads_per_vertex(mesh, program))
 
     def packed_indices(self) -> NDArray[np.int32]:
         """A line or a point repeats its last corner. What pads the last cluster has no area, and -1 for its row."""
@@ -48,8 +48,8 @@ class Part:
 
     def packed_attributes(self) -> NDArray[np.uint32]:
         rows = np.zeros((self.vertices, 4 * self.program.attribute_quads), np.uint32)
-        arrays = {signal.key: self.mesh.attribute(signal.key)[self._used] for signal in self.program.link.attributes}
-        self.program.pack_attributes(arrays, rows[: self._vertex_count])
+        arrays = {signal.key: self.mesh.attribute(signal.key)[self.used] for signal in self.program.attributes}
+        self.program.pack_attributes(arrays, rows[: self.vertex_count])
         return rows.reshape(-1, 4)
 
 
@@ -61,8 +61,11 @@ class Copies(NamedTuple):
     instances: range
 
 
-def _quads_per_vertex(program: Program) -> int:
-    return max(program.attribute_quads, 1 + program.size_quads + program.varying_quads)
+def _quads_per_vertex(mesh: MeshData, program: Program) -> int:
+    """In whichever buffer has the most."""
+    pose = mesh.deformation
+    rest = 3 * (1 + pose.morphs.shape[1]) + round_up(pose.joints.shape[1], 4) // 2 if pose else 0
+    return max(program.attribute_quads, 1 + program.size_quads + program.varying_quads, rest)
 
 
 def _split(mesh: MeshData, program: Program, budget: int) -> list[Part]:
@@ -70,7 +73,7 @@ def _split(mesh: MeshData, program: Program, budget: int) -> list[Part]:
     whole = Part(mesh, program, range(count))
     if whole.cost <= budget:
         return [whole] if count else []
-    step = (budget // _quads_per_vertex(program) - CLUSTER) // mesh.indices.shape[1]
+    step = (budget // _quads_per_vertex(mesh, program) - CLUSTER) // mesh.indices.shape[1]
     return [Part(mesh, program, range(start, min(start + step, count))) for start in range(0, count, step)]
 
 

@@ -18,7 +18,7 @@ from tileshade.raster.chunks import Chunk, build_chunk
 from tileshade.raster.ordered.traits import Traits
 from tileshade.raster.parts import cut_to_fit
 from tileshade.raster.program import Finish
-from tileshade.raster.records import CLUSTER
+from tileshade.raster.records import CLUSTER, SurfacePoint
 from tileshade.raster.scheduling import most_items
 from tileshade.raster.states import State, state_record
 from tileshade.runtime import Device, DeviceBuffer
@@ -68,11 +68,19 @@ def _paths(calls: Sequence[DrawCall], cutouts: bool) -> list[tuple[bool, list[Dr
 
 
 def build_plan(
-    device: Device, phases: Sequence[Phase], transforms: DeviceBuffer, materials: DeviceBuffer, cutouts: bool
+    device: Device,
+    phases: Sequence[Phase],
+    transforms: DeviceBuffer,
+    materials: DeviceBuffer,
+    cutouts: bool,
+    describes: bool,
 ) -> list[Run]:
-    """Without `cutouts`, shaders that discard take the ordered path, where an invocation has less to do."""
+    """Without `cutouts`, shaders that discard take the ordered path, where an invocation has less to do.
+
+    With `describes`, it has room for the outputs that describe surfaces.
+    """
     paths = [(is_ordered, path, phase.finish) for phase in phases for is_ordered, path in _paths(phase.calls, cutouts)]
-    cuts = [list(cut_to_fit(path, most_items(device.info))) for _, path, _ in paths]
+    cuts = [list(cut_to_fit(path, most_items(device.info) // (2 if describes else 1))) for _, path, _ in paths]
     fragments = {call.state: call.batch.program.fragment for phase in phases for call in phase.calls}
     records = {state: state_record(state, fragment) for state, fragment in fragments.items()}
     words = np.array([to_words(record, cast("DslType", State)) for record in records.values()], np.uint32)
@@ -87,6 +95,9 @@ def build_plan(
         "states": device.buffer(words.reshape(-1).view(dsl.dtype(State))),
         "vertices": device.empty((max(map(sum, counts), default=0), 4), "u4"),
         "view_depths": device.empty(max((vertices for vertices, _ in counts), default=0), "f4"),
+        "surfaces": device.empty(
+            max((vertices for vertices, _ in counts), default=0) * describes, dsl.dtype(SurfacePoint)
+        ),
     }
     plan, first, numbers = [], CLUSTER, {state: number for number, state in enumerate(records)}
     for (is_ordered, path, finish), cut in zip(paths, cuts, strict=True):

@@ -21,7 +21,7 @@ from tileshade.dsl.stages import Key, Signal, Stage, stored
 from tileshade.dsl.tracing import builtin
 from tileshade.errors import Error
 from tileshade.ir.discards import catch_discards
-from tileshade.ir.types import FLOATS
+from tileshade.ir.types import FLOAT2, FLOAT3, FLOATS, Type
 from tileshade.raster.targets import INTEGER_FORMATS
 from tileshade.raster.view import INSTANCE_ID
 
@@ -35,6 +35,7 @@ _ABSENT: dict[Key, tuple[float, ...]] = {
     Semantic.NORMAL: (0, 0, 1, 0),
     Semantic.TANGENT: (1, 0, 0, 1),
 }
+_DESCRIBED: dict[Key, Type] = {Semantic.NORMAL: FLOAT3, Semantic.TEXCOORD0: FLOAT2}
 _PADDING = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -91,11 +92,24 @@ class Program:
     folded: Folded = ()
     condition: Callable[[], bool] | None = None  # whether an object is drawn at all
     is_blank: bool = False  # its colours are replaced by zeros
+    described: tuple[Key, ...] = ()  # the mesh's attributes that outputs need, whether or not the shader does
     is_deferred: bool = False  # it returns more targets for a `Finish`
 
     @property
     def link(self) -> Link:
         return _link(self)
+
+    @property
+    def attributes(self) -> list[Signal]:
+        extra = [Signal(key, _DESCRIBED[key], self.vertex.function.span) for key in self.described]
+        by_width = sorted([*self.link.attributes, *extra], key=lambda signal: signal.type.size)
+        return list({signal.key: signal for signal in by_width}.values()) if extra else self.link.attributes
+
+    @builtin
+    def described_attribute(self, packed: list[uint4], key: Key) -> list[float]:
+        """Zeros where the mesh has none."""
+        words = _deal(self.attributes, iter(scalars(packed)))[key] if key in self.described else [0] * 3
+        return [from_word(to_word(word), "float") for word in words[: _DESCRIBED[key].size]]
 
     @property
     def returns_depth(self) -> bool:
@@ -111,7 +125,7 @@ class Program:
 
     @property
     def attribute_quads(self) -> int:
-        return _quads(self.link.attributes)
+        return _quads(self.attributes)
 
     @property
     def varying_quads(self) -> int:
@@ -131,8 +145,8 @@ class Program:
 
     def pack_attributes(self, arrays: Mapping[Key, NDArray[Any]], packed: NDArray[np.uint32]) -> None:
         """Interleaves a mesh's arrays into `packed`, which has a row for each vertex."""
-        columns = _deal(self.link.attributes, iter(packed.T))
-        for signal in self.link.attributes:
+        columns = _deal(self.attributes, iter(packed.T))
+        for signal in self.attributes:
             array = arrays[signal.key]
             if array.dtype.kind == "f" and signal.type.kind not in FLOATS:
                 reader = self.vertex.function.__name__
@@ -152,9 +166,9 @@ class Program:
         self, packed: list[uint4], point_size: float, properties: Properties | None
     ) -> tuple[float4, list[uint4], float4, float]:
         """The clip position, the packed varyings, the position that the mesh gave, and the size of a point."""
-        words = _deal(self.link.attributes, iter(scalars(packed)))
+        words = _deal(self.attributes, iter(scalars(packed)))
         inputs: dict[Key, Any] = {Semantic.SV_INSTANCE_ID: INSTANCE_ID.value, **self.absent_values}
-        inputs |= {s.key: [from_word(word, s.type.kind) for word in words[s.key]] for s in self.link.attributes}
+        inputs |= {s.key: [from_word(word, s.type.kind) for word in words[s.key]] for s in self.attributes}
         with all_bound(self.folded):
             outputs = self.vertex.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
         varyings = [*map(to_word, scalars([outputs[signal.key] for signal in self.link.varyings])), 0, 0, 0]

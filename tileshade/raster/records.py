@@ -73,6 +73,16 @@ def pose_records(transforms: NDArray[np.float64], instance_ids: NDArray[Any]) ->
 
 
 @dsl.struct
+class SurfacePoint:
+    """A vertex in world space, for the outputs that describe the surface."""
+
+    from_camera: float3
+    u: float
+    normal: float3  # zero if the mesh has none
+    v: float
+
+
+@dsl.struct
 class Geometry:
     """A chunk: as much of the scene as fits in one binding."""
 
@@ -87,6 +97,7 @@ class Geometry:
     states: dsl.Buffer[State]
     vertices: dsl.Buffer[uint4]  # the vertex stage's results: every clip position, then each draw's sizes and varyings
     view_depths: dsl.Buffer[float]
+    surfaces: dsl.Buffer[SurfacePoint]
 
 
 @dsl.struct

@@ -21,7 +21,17 @@ from tileshade.raster.settings import Settings
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
 from tileshade.raster.shading import finish_pixels, shade_patches
 from tileshade.raster.strokes import set_up_strokes
-from tileshade.raster.targets import DATA, DEVICE_DEPTH, INTEGER_FORMATS, PICTURES, WORDS, Output, clear_pixels, store
+from tileshade.raster.targets import (
+    DATA,
+    DEVICE_DEPTH,
+    INTEGER_FORMATS,
+    OF_THE_SURFACE,
+    PICTURES,
+    WORDS,
+    Output,
+    clear_pixels,
+    store,
+)
 from tileshade.raster.vertex import shade_vertices
 from tileshade.raster.visibility import resolve_visibility
 from tileshade.raster.workspace import Workspace
@@ -64,8 +74,9 @@ class Steps:
 
     def shade_vertices(self, chunk: Chunk) -> None:
         run, with_depth = self.schedule.run, "depth" in self.settings.described
+        with_surface = bool(self.settings.described & OF_THE_SURFACE)
         for batch, numbers in chunk.batches.items() if chunk is not self._shaded else ():
-            args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth
+            args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth, with_surface
             self.dispatch(
                 shade_vertices, *args, groups=divide_up(len(numbers), run * WORKGROUP), textures=batch.textures
             )
@@ -133,7 +144,8 @@ class Steps:
         if outputs:
             self.shade_vertices(chunk)
             shapes = tuple(sorted({group.shape for group in chunk.groups}))
-            self.dispatch(describe_pixels, *args, shapes, outputs, groups=groups)
+            for some in filter(None, (outputs - OF_THE_SURFACE, outputs & OF_THE_SURFACE)):  # all are too many bindings
+                self.dispatch(describe_pixels, *args, shapes, some, groups=groups)
         if has_shader_depth and "depth" in outputs:
             self.dispatch(describe_shader_depths, *args, groups=groups)
 

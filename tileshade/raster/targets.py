@@ -14,6 +14,9 @@ FRAME_OUTPUTS = {
     "color": ("u1", 4),
     "hdr": ("f4", 4),
     "depth": ("f4", 1),
+    "normal": ("f4", 3),
+    "position": ("f4", 3),
+    "uv": ("f4", 2),
     "object_id": ("u4", 1),
     "triangle_id": ("i4", 1),
     "barycentric": ("f4", 3),
@@ -21,6 +24,7 @@ FRAME_OUTPUTS = {
 DEVICE_DEPTH = "device_depth"  # the depth buffer itself
 FORMATS = FRAME_OUTPUTS | {"gamma_color": FRAME_OUTPUTS["color"], DEVICE_DEPTH: ("f4", 1)} | TEXEL_FORMATS
 DESCRIBED = frozenset(FRAME_OUTPUTS) - {"color", "hdr"}
+OF_THE_SURFACE = frozenset({"normal", "position", "uv"})
 DATA = DESCRIBED | {DEVICE_DEPTH}  # what needs no shading
 PICTURES = ("color", "gamma_color")  # these are encodings of "hdr"
 BYTE_FORMATS = ("srgb8", "rgba8")

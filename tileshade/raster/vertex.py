@@ -1,11 +1,11 @@
 """Stage 1: run the user's vertex function."""
 
 from tileshade import dsl
-from tileshade.dsl import asuint, dot, float2, float4, precise
+from tileshade.dsl import NORMAL, TEXCOORD0, asuint, dot, float2, float3, float3x3, float4, precise, uint4
 from tileshade.raster.program import Program
-from tileshade.raster.records import CLUSTER, Geometry, placed, size_address
+from tileshade.raster.records import CLUSTER, Geometry, SurfacePoint, placed, size_address
 from tileshade.raster.scheduling import WORKGROUP, Thread
-from tileshade.raster.view import BAND, VIEW, from_camera
+from tileshade.raster.view import BAND, VIEW, from_camera, object_to_world_normal
 from tileshade.state import WIDEST_STROKE
 
 
@@ -20,6 +20,14 @@ def view_depth(clip: float4, position: float4) -> float:
     coarse = dot(view.depth_from_clip, clip)
     unmoved = -dot(view.world_to_view[2], from_camera(position.xyz))
     return unmoved if abs(unmoved - coarse) <= abs(view.depth_from_clip.z) * 2.5e-7 else coarse
+
+
+@dsl.function
+def surface_point(program: Program, packed: list[uint4], clip: float4, position: float4) -> SurfacePoint:
+    view = VIEW.value
+    in_view = float3((view.clip_to_view @ clip).xy, -view_depth(clip, position))
+    normal, (u, v) = [program.described_attribute(packed, key) for key in (NORMAL, TEXCOORD0)]
+    return SurfacePoint(float3x3(view.view_to_world) @ in_view, u, object_to_world_normal(float3(*normal)), v)
 
 
 @dsl.function
@@ -38,6 +46,7 @@ def shade_vertices(
     program: dsl.Static[Program],
     run: dsl.Static[int],
     with_view_depth: dsl.Static[bool],
+    with_surface: dsl.Static[bool],
 ) -> None:
     start = first + thread * run
     if start >= end:
@@ -51,6 +60,8 @@ def shade_vertices(
             source = draw.first_attribute + index * program.attribute_quads
             packed = [geometry.attributes[source + quad] for quad in range(program.attribute_quads)]
             clip, varyings, position, size = program.run_vertex(packed, state.point_size, properties)
+            if with_surface:
+                geometry.surfaces[number] = surface_point(program, packed, clip, position)
             clip = clip if is_drawn else float4(0)
             if program.has_viewport:
                 clip = in_viewport(clip, state.viewport)

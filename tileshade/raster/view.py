@@ -3,7 +3,7 @@
 import numpy as np
 
 from tileshade import dsl
-from tileshade.dsl import float3, float4, float4x4, int2
+from tileshade.dsl import cross, dot, float3, float3x3, float4, float4x4, int2, rsqrt
 
 _IDENTITY = float4x4(np.eye(4))
 
@@ -68,3 +68,17 @@ def eye_depth(depth: float) -> float:
 def handedness(transform: float4x4 | dsl.float3x4) -> float:
     """-1 for a transform that mirrors, and otherwise 1."""
     return -1.0 if dsl.determinant(dsl.float3x3(transform)) < 0 else 1.0
+
+
+@dsl.function
+def unit_or_zero(vector: float3) -> float3:
+    """`normalize`, except that zero stays zero."""
+    return vector * rsqrt(max(dot(vector, vector), 1e-37))
+
+
+@dsl.function
+def object_to_world_normal(normal: float3) -> float3:
+    """A unit normal, by the inverse transpose, for which the cofactors stand in."""
+    x, y, z = float3x3(OBJECT_TO_WORLD.value)
+    scale = handedness(OBJECT_TO_WORLD.value) / (dot(x, x) + dot(y, y) + dot(z, z))  # keeps tiny objects in range
+    return unit_or_zero(float3x3(cross(y, z) * scale, cross(z, x) * scale, cross(x, y) * scale) @ normal)

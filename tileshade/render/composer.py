@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tileshade.errors import Error
-from tileshade.raster.targets import DATA, DEVICE_DEPTH, PICTURES, Output
+from tileshade.raster.targets import DATA, DEVICE_DEPTH, OF_THE_SURFACE, PICTURES, Output
 from tileshade.render.drawing_order import OPAQUE_INPUTS
 from tileshade.render.effects import Chains
 from tileshade.render.illumination import Illumination, Lit
@@ -53,6 +53,8 @@ class Composer:
         self._abilities = frozenset(name for name, has in abilities.items() if has)
 
     def paint(self, shot: Shot, sinks: Sinks) -> None:
+        describes = any(output.format in OF_THE_SURFACE for output in sinks)
+        shot = replace(shot, selection=replace(shot.selection, describes=describes))
         sweep, lit = self._prepared(shot, is_shaded=any(output.format not in DATA for output in sinks))
         resident = self.painter.resident(sweep)
         sampled = {texture.image() for texture in resident.constants.textures if isinstance(texture, RenderTexture)}
@@ -103,7 +105,10 @@ class Composer:
             inputs[OCCLUSION] = self._run(chains.occlusion(effects), sweep.view, {OPAQUE_DEPTH: inputs[OPAQUE_DEPTH]})
         if OPAQUE_COLOR in wanted:
             behind = replace(
-                sweep, selection=replace(sweep.selection, purpose="opaque"), samples=1, globals=dict(inputs)
+                sweep,
+                selection=replace(sweep.selection, purpose="opaque", describes=False),
+                samples=1,
+                globals=dict(inputs),
             )
             inputs[OPAQUE_COLOR] = chains.texture("color")
             self.painter.draw(behind, sink_of(inputs[OPAQUE_COLOR]))
@@ -143,6 +148,13 @@ class Composer:
 def _for(sweep: Sweep, purpose: Purpose, **changes: Any) -> Sweep:
     """The same objects with no lighting, so that a change of lights leaves them on the device."""
     plain = replace(
-        sweep.selection, purpose=purpose, path="forward", features=Features(), added_lights=0, skybox=None, **changes
+        sweep.selection,
+        purpose=purpose,
+        path="forward",
+        features=Features(),
+        added_lights=0,
+        skybox=None,
+        describes=False,
+        **changes,
     )
     return replace(sweep, selection=plain, samples=1)

@@ -129,6 +129,7 @@ class DrawingOrder:
         if each.light_mode == "deferred":
             model = each.lighting or LIGHTING_MODELS["standard"][0]
             folded.append((MODEL, self._models.setdefault(model, len(self._models))))
+        kept = (Semantic.NORMAL, mesh.normals), (Semantic.TEXCOORD0, mesh.uvs)
         program = Program(
             vertex,
             fragment,
@@ -140,6 +141,7 @@ class DrawingOrder:
             folded=tuple(folded),
             condition=has_added_light if each.light_mode == "forward_add" else None,
             is_blank=choice.is_borrowed,
+            described=tuple(key for key, values in kept if values is not None and selection.describes),
             is_deferred=each.light_mode == "deferred",
         )
         bound = (*block.images, *([(LIGHTMAP, self._constants.image(item.lightmap))] if item.lightmap else []))

@@ -29,6 +29,9 @@ class Frame:
     color: NDArray[np.uint8]
     hdr: NDArray[np.float32]
     depth: NDArray[np.float32]
+    normal: NDArray[np.float32]
+    position: NDArray[np.float32]
+    uv: NDArray[np.float32]
     object_id: NDArray[np.uint32]
     triangle_id: NDArray[np.int32]
     barycentric: NDArray[np.float32]
@@ -41,6 +44,10 @@ class Frame:
             raise MissingOutput(f"this frame has no {name}; ask for it with outputs=({name!r}, ...)")
         raise AttributeError(f"a frame has no attribute {name!r}")
 
+    def __getitem__(self, view: int) -> Frame:
+        """One of the views that `render_views` gave."""
+        return Frame({name: array[view] for name, array in self.outputs.items()})
+
     @property
     def outputs(self) -> dict[str, NDArray[Any]]:
         return {name: array for name, array in vars(self).items() if name in FRAME_OUTPUTS}
@@ -52,11 +59,13 @@ class Frame:
             archive = io.BytesIO()
             np.savez_compressed(archive, allow_pickle=False, **self.outputs)
             write_file(path, archive.getvalue())
+        elif self.color.ndim == 4:
+            raise Error(f"these are {len(self.color)} views; save one, as in frames[0].save(...), or all as .npz")
         else:
             write_file(path, encode_image(self.color, kind))
 
     def _repr_png_(self) -> bytes | None:
-        return encode_image(self.color, ".png") if "color" in self.outputs else None
+        return encode_image(self.color, ".png") if "color" in self.outputs and self.color.ndim == 3 else None
 
     def __repr__(self) -> str:
         return f"<Frame: {', '.join(f'{name} {array.shape}' for name, array in self.outputs.items())}>"

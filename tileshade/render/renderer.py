@@ -90,6 +90,15 @@ class Renderer:
         selection = Selection(path=chosen, replacement=replacement, replacement_tag=replacement_tag)
         return self._frame(Shot(scene, camera, time, self._size, self._samples, selection), outputs)
 
+    def render_views(
+        self, scene: Scene, cameras: Iterable[Camera], outputs: Iterable[str] = ("color",), time: float = 0.0
+    ) -> Frame:
+        """Each output has a leading axis, with a row for each camera."""
+        if not isinstance(cameras, Iterable):
+            raise Error(f"cameras must be a list of ts.Camera, not {type(cameras).__name__}")
+        selection = Selection(path=self._path)
+        return self._frame([Shot(scene, each, time, self._size, self._samples, selection) for each in cameras], outputs)
+
     def render_into(
         self, targets: Targets, scene: Scene, camera: Camera, depth: RenderTexture | None = None, time: float = 0.0
     ) -> None:
@@ -109,17 +118,18 @@ class Renderer:
         scene = self._fullscreen_scene(checks.instance(material, Material, "what a full-screen pass draws"))
         return Shot(scene, FULLSCREEN_CAMERA, time, size, 1)
 
-    def _frame(self, shot: Shot, outputs: Iterable[str]) -> Frame:
+    def _frame(self, shots: Shot | list[Shot], outputs: Iterable[str]) -> Frame:
         is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
         names = [one_of("an output", str(name), FRAME_OUTPUTS) for name in (outputs if is_several else [outputs])]
         if not names:
             raise Error(f"ask for at least one output: {', '.join(FRAME_OUTPUTS)}")
-        arrays = {}
+        listed, arrays = shots if isinstance(shots, list) else [shots], {}
         for name, (dtype, channels) in ((name, FRAME_OUTPUTS[name]) for name in names):
-            arrays[name] = np.empty((self.height, self.width, channels)[: 2 + (channels > 1)], dtype)
+            arrays[name] = np.empty((len(listed), self.height, self.width, channels)[: 3 + (channels > 1)], dtype)
         renamed = {} if self._is_linear else {"color": "gamma_color"}
-        self._paint(shot, {Output(renamed.get(name, name)): arrays[name] for name in sorted(arrays)})
-        return Frame(arrays)
+        for view, shot in enumerate(listed):
+            self._paint(shot, {Output(renamed.get(name, name)): arrays[name][view] for name in sorted(arrays)})
+        return Frame(arrays) if isinstance(shots, list) else Frame(arrays)[0]
 
     def _paint(self, shot: Shot, sinks: Sinks) -> None:
         refuse_fork()

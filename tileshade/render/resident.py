@@ -17,6 +17,7 @@ from tileshade.render.drawing_order import DrawingOrder
 from tileshade.render.selection import Selection
 from tileshade.render.views import Viewpoint
 from tileshade.scene.edits import Editable
+from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
 
 
@@ -36,9 +37,19 @@ class ResidentScene:
         self._transforms = device.buffer(self._pose_records(scene))
         self.constants = Constants(decode, dict(selection.keywords))
         self._order = DrawingOrder(scene, selection, self.constants, view, cutouts=not is_careful)
-        plan = build_plan(device, self._order.phases, self._transforms, self.constants.upload(device), not is_careful)
+        plan = build_plan(
+            device,
+            self._order.phases,
+            self._transforms,
+            self.constants.upload(device),
+            not is_careful,
+            selection.describes,
+        )
         self.rasterizer = Rasterizer(scratch, plan, Schedule.for_device(device.info, is_careful))
         self.programs = {call.batch.program for phase in self._order.phases for call in phase.calls}
+        self._posed: dict[Mesh, object] = {mesh: None for mesh in self._mesh_versions if mesh.deformation}
+        self._device = device
+        self._deform()
         self.globals = frozenset[Any]().union(*(program.link.globals for program in self.programs))
 
     def _pose_records(self, scene: Scene) -> NDArray[Any]:
@@ -47,6 +58,13 @@ class ResidentScene:
         return pose_records(
             np.concatenate([scene.poses.array, sky]) if len(sky) else scene.poses.array, self._instance_ids
         )
+
+    def _deform(self) -> None:
+        for mesh, posed in self._posed.items():
+            if mesh.deformation and (versions := (mesh.version, mesh.deformation.version)) != posed:
+                for chunk in (chunk for run in self.rasterizer.plan for chunk in run.chunks):
+                    chunk.deform(self._device, mesh)
+                self._posed[mesh] = versions
 
     def refresh(self, scene: Scene, view: Viewpoint) -> bool:
         """Uploads the transforms, vertices and material constants that have changed. False if more than those has."""
@@ -60,6 +78,7 @@ class ResidentScene:
                     for chunk in (chunk for run in self.rasterizer.plan for chunk in run.chunks):
                         chunk.update_attributes(mesh)
                     self._mesh_versions[mesh] = structure, mesh.version
+            self._deform()
             if not self.constants.refresh():
                 return False
             self._latest_edit = latest

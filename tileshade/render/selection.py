@@ -38,6 +38,7 @@ class Selection:
     replacement: Shader | None = None
     replacement_tag: str | None = None
     skybox: Material | None = None
+    describes: bool = False  # outputs need the meshes' normals and UVs
     only: range | None = None  # the rows of one node, which is drawn into its lightmap
 
 

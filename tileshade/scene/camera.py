@@ -18,7 +18,7 @@ _FILL = 0.9  # how much of the picture `framing` fills
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """Make one with `perspective`, `orthographic`, `opencv` or `framing`. To move it, make another."""
+    """Make one with `perspective`, `orthographic`, `opencv`, `opengl` or `framing`. To move it, make another."""
 
     kind: Literal["perspective", "orthographic", "opencv"]
     world_to_view: NDArray[np.float64]
@@ -66,6 +66,14 @@ class Camera:
         if min(lens[0, 0], lens[1, 1]) <= 0 or np.linalg.det(pose) <= 0 or not np.allclose(pose[3], (0, 0, 0, 1)):
             raise Error("the focal lengths must be positive, and world_to_camera must be a rotation and a translation")
         return cls("opencv", np.diag([1.0, -1, -1, 1]) @ pose, lens, near, far)
+
+    @classmethod
+    def opengl(cls, camera_to_world: ArrayLike, fov: float = 60, near: float = 0.01, far: float = 1000) -> Camera:
+        """x right, y up and z backward, as in pyrender and Blender. `fov` is vertical, in degrees."""
+        pose = checks.shaped(camera_to_world, "camera_to_world", 4, 4).astype(np.float64)
+        if np.linalg.det(pose) <= 0 or not np.allclose(pose[3], (0, 0, 0, 1)):
+            raise Error("camera_to_world must be a rotation and a translation")
+        return cls("perspective", np.linalg.inv(pose).astype(np.float64), checks.number(fov, "fov", 0, 180), near, far)
 
     @classmethod
     def framing(cls, scene: Scene, aspect: float = 1.0, toward: ArrayLike = (0.6, 0.3, 1), fov: float = 30) -> Camera:

@@ -14,6 +14,7 @@ from tileshade.dsl.stages import Key
 from tileshade.errors import Error, one_of, suggestion
 from tileshade.images.color import BRIGHTEST_TYPED
 from tileshade.scene import checks, shapes
+from tileshade.scene.deformation import Deformation
 from tileshade.scene.edits import Editable
 from tileshade.scene.surfaces import vertex_normals, vertex_tangents
 
@@ -52,7 +53,7 @@ class Mesh(Editable):
     taken in order.
     """
 
-    __slots__ = ("_arrays", "_custom", "_generated", "_is_indexed", "_topology", "structure_version")
+    __slots__ = ("_arrays", "_custom", "_deformation", "_generated", "_is_indexed", "_topology", "structure_version")
     positions, indices, normals, tangents, uvs, colors = (_Array() for _ in range(6))
 
     def __init__(
@@ -68,6 +69,7 @@ class Mesh(Editable):
     ) -> None:
         super().__init__()
         self._arrays: dict[str, NDArray[Any]] = {}
+        self._deformation: Deformation | None = None
         self._custom: dict[Key, NDArray[Any]] = {}
         self._topology, self._is_indexed = one_of("topology", topology, _CORNERS), False
         self.structure_version = 0  # it stays the same while only the values of vertices change
@@ -89,6 +91,7 @@ class Mesh(Editable):
         if "positions" not in new:
             raise Error("a mesh needs positions")
         count = len(new["positions"])
+        _check_fit(self._deformation, count)
         is_indexed = arrays["indices"] is not None if "indices" in arrays else self._is_indexed
         if not is_indexed and count % corners:
             raise Error(f"without indices, {self._topology} need a multiple of {corners} positions, not {count}")
@@ -107,6 +110,26 @@ class Mesh(Editable):
         self._custom, self._is_indexed = custom, is_indexed
         self._generated: dict[str, NDArray[Any]] = {}
         self._edited()
+
+    @property
+    def deformation(self) -> Deformation | None:
+        return self._deformation
+
+    @deformation.setter
+    def deformation(self, deformation: Deformation | None) -> None:
+        _check_fit(deformation, self.vertex_count)
+        self._deformation = deformation
+        self.structure_version += 1
+        self._edited()
+
+    @property
+    def posed_hull(self) -> NDArray[Any] | None:
+        """Points around it as it is deformed now, if it is."""
+        return (
+            self._deformation.hull(self.positions, (id(self), self.version))
+            if self._deformation and self.vertex_count
+            else None
+        )
 
     @property
     def topology(self) -> Topology:
@@ -128,6 +151,8 @@ class Mesh(Editable):
     @property
     def bounds(self) -> NDArray[Any]:
         """The lowest and the highest corner of a box around its finite vertices."""
+        if (hull := self.posed_hull) is not None:
+            return np.array([hull.min(0), hull.max(0)])
         if "bounds" not in self._generated:
             points = self.positions[np.isfinite(self.positions).all(1)]
             self._generated["bounds"] = np.array([points.min(0), points.max(0)]) if len(points) else np.zeros((2, 3))
@@ -192,6 +217,11 @@ class Mesh(Editable):
 
     def __repr__(self) -> str:
         return f"<Mesh: {self.vertex_count} vertices, {len(self.indices)} {self._topology}>"
+
+
+def _check_fit(deformation: Deformation | None, count: int) -> None:
+    if deformation is not None and len(checks.instance(deformation, Deformation, "a deformation").joints) != count:
+        raise Error(f"the mesh has {count} positions, but its deformation is for {len(deformation.joints)}")
 
 
 def _indices(values: ArrayLike, corners: int) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from tileshade.errors import Error
 from tileshade.images.color import Color, typed_rgba
 from tileshade.scene import checks
+from tileshade.scene.animation import Animation, Rig
 from tileshade.scene.lights import DirectionalLight, Light, PointLight
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.nodes import Instances, Node, Poses, checked_transforms
 from tileshade.scene.surroundings import Effects, Environment, Fog
+
+if TYPE_CHECKING:
+    from tileshade.scene.camera import Camera
 
 _EXACT_BOUNDS_WORK = 1 << 24  # vertices times instances; past it, a group is bounded by its mesh's box
 
@@ -24,8 +28,9 @@ class Scene:
     """Its attributes can be changed between frames."""
 
     __slots__ = (
-        "__weakref__", "_nodes", "ambient", "background", "effects", "environment", "fog", "keywords", "lights",
-        "max_lod", "pixel_light_count", "poses", "shadow_distance", "shadow_resolution", "skybox",
+        "__weakref__", "_nodes", "ambient", "animations", "background", "cameras", "effects", "environment", "fog",
+        "keywords", "lights", "max_lod", "pixel_light_count", "poses", "rig", "shadow_distance", "shadow_resolution",
+        "skybox",
     )  # fmt: skip
 
     def __init__(self, background: Color = (0, 0, 0, 0), ambient: Color = (0, 0, 0)) -> None:
@@ -42,6 +47,7 @@ class Scene:
         self.shadow_resolution = 1024
         self.shadow_distance: float | None = None
         self.poses = Poses()
+        self.rig, self.animations, self.cameras = Rig(), list[Animation](), list["Camera"]()  # a model file's
         self._nodes: dict[Instances, None] = {}
         self.check()
 
@@ -109,6 +115,24 @@ class Scene:
         self.poses.structure_version += 1
 
     @property
+    def transforms(self) -> NDArray[np.float64]:
+        """Every object's, where row i has id i + 1. Assign to set them all at once."""
+        return checks.read_only(self.poses.array.copy())
+
+    @transforms.setter
+    def transforms(self, transforms: ArrayLike) -> None:
+        self.poses.write(range(self.poses.count), checked_transforms(transforms, "transforms", self.poses.count))
+
+    def animate(self, animation: str | int | None, time: float = 0.0) -> None:
+        """Poses a loaded model, `time` seconds into the animation with this name or number. None is its rest pose."""
+        known: dict[Any, Animation | None] = {each.name: each for each in reversed(self.animations)}
+        known.update([(None, None), *enumerate(self.animations)])
+        if not isinstance(animation, str | int | None) or animation not in known:
+            names = ", ".join(repr(each.name) for each in self.animations) or "none"
+            raise Error(f"there is no animation {animation!r}; this scene has {names}")
+        self.cameras = self.rig.pose(known[animation], checks.number(time, "time"))
+
+    @property
     def triangle_count(self) -> int:
         return sum(node.mesh.triangle_count * len(node.rows) for node in self._nodes)
 
@@ -130,6 +154,8 @@ def _reach(mesh: Mesh, transforms: NDArray[Any], directions: NDArray[Any]) -> ND
     is_used = np.zeros(mesh.vertex_count, bool)
     is_used[mesh.indices] = True
     points = mesh.positions[is_used & np.isfinite(mesh.positions).all(1)]
+    if len(points) and (hull := mesh.posed_hull) is not None:
+        points = hull
     if not (len(points) and len(transforms)):
         return None
     if len(transforms) > 1 and len(points) * len(transforms) > _EXACT_BOUNDS_WORK:

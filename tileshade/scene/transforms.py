@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,9 +33,20 @@ def _rotation(rotation: NDArray[np.float64]) -> NDArray[np.float64]:
             for axis, half in zip(np.eye(3), halves, strict=True)
         )
         return z @ y @ x
-    length = math.hypot(*checks.shaped(rotation, "rotation", 4))
-    if length == 0:
+    return np.asarray(_quaternion_matrices(checks.shaped(rotation, "rotation", 4)[None])[0])
+
+
+def _quaternion_matrices(quaternions: NDArray[Any]) -> NDArray[Any]:
+    lengths = np.linalg.norm(quaternions.astype(float), axis=1, keepdims=True)
+    if not lengths.all():
         raise Error("a rotation's quaternion must not be zero")
-    x, y, z, w = rotation / length
-    turn = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.asarray(np.eye(3) + 2 * (w * turn + turn @ turn))
+    x, y, z, w = (quaternions / lengths).T
+    turn = np.moveaxis(np.array([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]]), 2, 0)
+    return np.asarray(np.eye(3) + 2 * (w[:, None, None] * turn + turn @ turn))
+
+
+def transforms(positions: NDArray[Any], quaternions: NDArray[Any], scales: NDArray[Any]) -> NDArray[np.float64]:
+    """As `transform`, for each row of the three."""
+    matrices = np.tile(np.eye(4), (len(positions), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = _quaternion_matrices(quaternions) * scales[:, None], positions
+    return matrices

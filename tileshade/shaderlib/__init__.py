@@ -1,6 +1,6 @@
 """DSL code for shader authors. See docs/shaderlib.md."""
 
-from tileshade.raster.view import OBJECT_TO_WORLD, VIEW, View, eye_depth
+from tileshade.raster.view import OBJECT_TO_WORLD, VIEW, View, eye_depth, object_to_world_normal
 from tileshade.shaderlib.ambient import (
     ambient_light,
     ambient_occlusion,
@@ -60,7 +60,6 @@ from tileshade.shaderlib.spaces import (
     linear_01_depth,
     object_to_clip,
     object_to_world,
-    object_to_world_normal,
     object_to_world_tangent,
     parallax_offset,
     screen_size,

@@ -3,28 +3,8 @@
 from math import pi
 
 from tileshade import dsl
-from tileshade.dsl import (
-    cross,
-    dot,
-    float2,
-    float3,
-    float3x3,
-    float4,
-    float4x3,
-    half,
-    half2,
-    half3,
-    half4,
-    rsqrt,
-    transpose,
-)
-from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, eye_depth, from_camera, handedness
-
-
-@dsl.function
-def _direction(vector: float3) -> float3:
-    """`normalize`, except that zero stays zero."""
-    return vector * rsqrt(max(dot(vector, vector), 1e-37))
+from tileshade.dsl import cross, float2, float3, float3x3, float4, float4x3, half, half2, half3, half4, transpose
+from tileshade.raster.view import BAND, OBJECT_TO_WORLD, VIEW, eye_depth, from_camera, handedness, unit_or_zero
 
 
 @dsl.function
@@ -102,18 +82,10 @@ def equirectangular_direction(uv: float2) -> float3:
 
 
 @dsl.function
-def object_to_world_normal(normal: float3) -> float3:
-    """A unit normal, by the inverse transpose, for which the cofactors stand in."""
-    x, y, z = float3x3(OBJECT_TO_WORLD.value)
-    scale = handedness(OBJECT_TO_WORLD.value) / (dot(x, x) + dot(y, y) + dot(z, z))  # keeps tiny objects in range
-    return _direction(float3x3(cross(y, z) * scale, cross(z, x) * scale, cross(x, y) * scale) @ normal)
-
-
-@dsl.function
 def object_to_world_tangent(tangent: float4) -> float4:
     """A unit tangent. Its w, the sign of the bitangent, flips under a mirroring transform."""
     transform = OBJECT_TO_WORLD.value
-    return float4(_direction(float3x3(transform) @ tangent.xyz), tangent.w * handedness(transform))
+    return float4(unit_or_zero(float3x3(transform) @ tangent.xyz), tangent.w * handedness(transform))
 
 
 @dsl.function
@@ -150,7 +122,7 @@ def camera_position() -> float3:
 def view_direction(world_position: float3) -> float3:
     """The unit direction from a point toward the viewer, for orthographic cameras too."""
     eye = VIEW.value.eye
-    return _direction(eye.xyz - world_position * eye.w)
+    return unit_or_zero(eye.xyz - world_position * eye.w)
 
 
 @dsl.function

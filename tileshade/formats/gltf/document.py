@@ -38,6 +38,13 @@ def _glb_chunks(data: memoryview) -> dict[bytes, memoryview]:
     return chunks
 
 
+def item_of(owner: Json, kind: str, index: Any) -> Json:
+    items = owner.get(kind, [])
+    if type(index) is not int or not 0 <= index < len(items):
+        raise Error(f"it refers to {kind}[{index!r}], and has {len(items)} {kind}")
+    return dict(items[index])
+
+
 class Document:
     def __init__(self, data: bytes, folder: Path, root: Path) -> None:
         self.skipped: dict[str, None] = {}  # features that the file uses and that are not drawn
@@ -56,10 +63,7 @@ class Document:
             raise Error(f"it is glTF version {version}, and only version 2 is supported")
 
     def item(self, kind: str, index: Any) -> Json:
-        items = self.json.get(kind, [])
-        if type(index) is not int or not 0 <= index < len(items):
-            raise Error(f"it refers to {kind}[{index!r}], and has {len(items)} {kind}")
-        return dict(items[index])
+        return item_of(self.json, kind, index)
 
     def read_uri(self, uri: str) -> bytes:
         if uri.startswith("data:"):

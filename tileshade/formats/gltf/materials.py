@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from functools import cache
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tileshade import shaders
@@ -13,23 +15,68 @@ from tileshade.images.color import linear
 from tileshade.images.files import decode_image
 from tileshade.images.sampled import Filter, Wrap
 from tileshade.scene.material import Material
+from tileshade.scene.shader import Shader
 from tileshade.scene.texture import Texture
+from tileshade.shaders.standard_shader import SECOND_UV_BITS
 
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror", 10497: "repeat"}
 _NEAREST, _LINEAR = 9728, 9729
+SPECULAR_GLOSSINESS, WEBP, TRANSFORM = (
+    "KHR_materials_pbrSpecularGlossiness",
+    "EXT_texture_webp",
+    "KHR_texture_transform",
+)
 
 
-def _maps(material: Json) -> Iterator[tuple[str, Json]]:
-    """Each map that a material has, under the name of its property."""
-    pbr = material.get("pbrMetallicRoughness", {})
-    slots = {
-        "base_map": pbr.get("baseColorTexture"),
-        "metallic_roughness_map": pbr.get("metallicRoughnessTexture"),
-        "normal_map": material.get("normalTexture"),
-        "occlusion_map": material.get("occlusionTexture"),
-        "emission_map": material.get("emissiveTexture"),
+class UvChannel(NamedTuple):
+    """One of a mesh's sets of UVs, with any transform that is applied to it in advance."""
+
+    number: int
+    scale: tuple[float, ...] = (1, 1)
+    rotation: float = 0
+    offset: tuple[float, ...] = (0, 0)
+
+    @staticmethod
+    def of(info: Json) -> UvChannel:
+        own = info.get("extensions", {}).get(TRANSFORM, {})
+        scale, offset = tuple(own.get("scale", (1, 1))), tuple(own.get("offset", (0, 0)))
+        return UvChannel(own.get("texCoord", info.get("texCoord", 0)), scale, own.get("rotation", 0), offset)
+
+    def applied(self, uvs: NDArray[Any]) -> NDArray[Any]:
+        if self == UvChannel(self.number):
+            return uvs
+        cos, sin = math.cos(self.rotation), math.sin(self.rotation)
+        return np.asarray((uvs * self.scale) @ [[cos, -sin], [sin, cos]] + self.offset)
+
+
+def _factors_and_maps(material: Json, is_unlit: bool) -> tuple[Shader, dict[str, Any], dict[str, Json | None]]:
+    """The normal map comes first, since tangents follow the first UVs."""
+    pbr, extensions = material.get("pbrMetallicRoughness", {}), material.get("extensions", {})
+    blends, glossy = material.get("alphaMode") == "BLEND", extensions.get(SPECULAR_GLOSSINESS)
+    color = pbr.get("baseColorFactor") if glossy is None else glossy.get("diffuseFactor")
+    base_map = pbr.get("baseColorTexture") if glossy is None else glossy.get("diffuseTexture")
+    values: dict[str, Any] = {"color": linear(color or (1, 1, 1, 1)), "cutout": material.get("alphaMode") == "MASK"}
+    values["cutoff"] = material.get("alphaCutoff", 0.5)
+    if is_unlit or "KHR_materials_unlit" in extensions:
+        return shaders.unlit_translucent if blends else shaders.unlit, values, {"base_map": base_map}
+    strength = extensions.get("KHR_materials_emissive_strength", {}).get("emissiveStrength", 1)
+    values |= {
+        "normal_scale": material.get("normalTexture", {}).get("scale", 1),
+        "occlusion_strength": material.get("occlusionTexture", {}).get("strength", 1),
+        "emission": linear([float(strength) * factor for factor in material.get("emissiveFactor", (0, 0, 0))]),
     }
-    return ((name, info) for name, info in slots.items() if info)
+    maps = {"normal_map": material.get("normalTexture"), "base_map": base_map}
+    maps |= {"occlusion_map": material.get("occlusionTexture"), "emission_map": material.get("emissiveTexture")}
+    if glossy is None:
+        values |= {"metallic": pbr.get("metallicFactor", 1), "roughness": pbr.get("roughnessFactor", 1)}
+        maps["metallic_roughness_map"] = pbr.get("metallicRoughnessTexture")
+        return shaders.standard_translucent if blends else shaders.standard, values, maps
+    values |= {
+        "specular": linear(glossy.get("specularFactor", (1, 1, 1))),
+        "smoothness": glossy.get("glossinessFactor", 1),
+    }
+    maps["specular_map"] = glossy.get("specularGlossinessTexture")
+    return shaders.standard_specular_translucent if blends else shaders.standard_specular, values, maps
 
 
 class Materials:
@@ -37,46 +84,38 @@ class Materials:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._materials: dict[tuple[int | None, bool], tuple[Material, int]] = {}
+        self._materials: dict[tuple[int | None, bool], tuple[Material, list[UvChannel]]] = {}
         self._textures: dict[tuple[int, int | None], Texture] = {}
 
-    def get(self, index: int | None, is_unlit: bool) -> tuple[Material, int]:
-        """The material, and the set of UVs that its maps use. None is glTF's default material."""
+    def get(self, index: int | None, is_unlit: bool) -> tuple[Material, list[UvChannel]]:
+        """The material, and the two sets of UVs that it expects. None is glTF's default material."""
         if (index, is_unlit) not in self._materials:
             source = {} if index is None else self._document.item("materials", index)
             self._materials[index, is_unlit] = self._read(source, is_unlit)
         return self._materials[index, is_unlit]
 
-    def _read(self, material: Json, is_unlit: bool) -> tuple[Material, int]:
-        pbr, extensions = material.get("pbrMetallicRoughness", {}), material.get("extensions", {})
-        blends = material.get("alphaMode") == "BLEND"
-        values: dict[str, Any] = {"color": linear(pbr.get("baseColorFactor", (1, 1, 1, 1)))}
-        values |= {"cutout": material.get("alphaMode") == "MASK", "cutoff": material.get("alphaCutoff", 0.5)}
-        maps = dict(_maps(material))
-        if is_unlit or "KHR_materials_unlit" in extensions:
-            shader = shaders.unlit_translucent if blends else shaders.unlit
-            maps = {name: info for name, info in maps.items() if name == "base_map"}
-        else:
-            shader = shaders.standard_translucent if blends else shaders.standard
-            strength = extensions.get("KHR_materials_emissive_strength", {}).get("emissiveStrength", 1)
-            values |= {
-                "metallic": pbr.get("metallicFactor", 1),
-                "roughness": pbr.get("roughnessFactor", 1),
-                "normal_scale": maps.get("normal_map", {}).get("scale", 1),
-                "occlusion_strength": maps.get("occlusion_map", {}).get("strength", 1),
-                "emission": linear([float(strength) * factor for factor in material.get("emissiveFactor", (0, 0, 0))]),
-            }
-        uv_set = next((info.get("texCoord", 0) for info in maps.values()), 0)
-        for name, info in maps.items():
-            if info.get("texCoord", 0) == uv_set:
+    def _read(self, material: Json, is_unlit: bool) -> tuple[Material, list[UvChannel]]:
+        shader, values, maps = _factors_and_maps(material, is_unlit)
+        channels: list[UvChannel] = []
+        for name, info in ((name, info) for name, info in maps.items() if info):
+            channel = UvChannel.of(info)
+            if not channel.rotation and channel != UvChannel(channel.number):  # then many maps can share the UVs
+                values |= {f"{name}_tiling": channel.scale, f"{name}_offset": channel.offset}
+                channel = UvChannel(channel.number)
+            channels += [channel] * (channel not in channels)
+            if channels.index(channel) < 2:
                 values[name] = self._texture(info["index"])
             else:
-                self._document.skipped["maps on a second set of UVs"] = None
+                self._document.skipped["maps on a third set of UVs"] = None
                 values |= {"emission": (0, 0, 0)} if name == "emission_map" else {}
-        return Material(shader.with_state(cull="off") if material.get("doubleSided") else shader, **values), uv_set
+            if channels.index(channel) == 1:
+                values["second_uv_maps"] = values.get("second_uv_maps", 0) | SECOND_UV_BITS[name]
+        channels += [UvChannel(number) for number in (0, 1) if number not in [channel.number for channel in channels]]
+        return Material(_both_sides(shader) if material.get("doubleSided") else shader, **values), channels[:2]
 
     def _texture(self, index: Any) -> Texture | None:
         texture = self._document.item("textures", index)
+        texture |= texture.get("extensions", {}).get(WEBP, {})
         if "source" not in texture:  # an extension supplies it, and is reported as one
             return None
         key = texture["source"], texture.get("sampler")
@@ -91,6 +130,11 @@ class Materials:
         uri = image.get("uri", "")
         data = self._document.read_uri(uri) if uri else bytes(self._document.view(image["bufferView"]))
         return decode_image(data, uri if uri and not uri.startswith("data:") else f"image {index}")
+
+
+@cache
+def _both_sides(shader: Shader) -> Shader:
+    return shader.with_state(cull="off")
 
 
 def _filter(sampler: Json) -> Filter:

@@ -1,4 +1,4 @@
-"""The node tree, flattened into a `Scene`."""
+"""The node tree, as a `Scene` with a rig."""
 
 from __future__ import annotations
 
@@ -11,24 +11,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error
+from tileshade.formats.gltf.accessors import read_accessor
+from tileshade.formats.gltf.animations import read_animations
 from tileshade.formats.gltf.document import Document, Json
-from tileshade.formats.gltf.materials import Materials
+from tileshade.formats.gltf.draco import DRACO
+from tileshade.formats.gltf.fixtures import LIGHTS, read_camera, read_light
+from tileshade.formats.gltf.materials import SPECULAR_GLOSSINESS, TRANSFORM, WEBP, Materials
 from tileshade.formats.gltf.meshes import is_unlit, read_primitive
 from tileshade.images.files import read_file
 from tileshade.scene import checks
+from tileshade.scene.animation import Joint, Rig
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
+from tileshade.scene.nodes import MOST_OBJECTS
 from tileshade.scene.scene import Scene
-from tileshade.scene.transforms import transform
+from tileshade.scene.transforms import transforms
 
+_INSTANCING = "EXT_mesh_gpu_instancing"
 _EXTENSIONS = {"KHR_materials_unlit", "KHR_materials_emissive_strength", "KHR_mesh_quantization"}
+_EXTENSIONS |= {DRACO, LIGHTS, SPECULAR_GLOSSINESS, TRANSFORM, WEBP, _INSTANCING}
+_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+Primitives = list[tuple[Mesh, Material]]
 
 
-def load_gltf(path: Path, root: Path) -> Scene:
+def load_gltf(path: Path, root: Path, scene_number: int | None) -> Scene:
     data = read_file(path)
     try:
         document = Document(data, path.parent, root)
-        scene = _read_scene(document)
+        scene = _read_scene(document, scene_number)
     except Error as error:
         raise Error(f"cannot load {path}: {error}") from None
     except KeyError as error:
@@ -40,50 +50,112 @@ def load_gltf(path: Path, root: Path) -> Scene:
     return scene
 
 
-def _read_scene(document: Document) -> Scene:
+def _read_scene(document: Document, number: int | None) -> Scene:
     if missing := [name for name in document.json.get("extensionsRequired", []) if name not in _EXTENSIONS]:
         raise Error(f"it requires {', '.join(map(repr, missing))}, which tileshade does not support")
     document.skipped |= {
         repr(name): None for name in document.json.get("extensionsUsed", []) if name not in _EXTENSIONS
     }
-    scene, materials = Scene(), Materials(document)
-    meshes: dict[int, list[tuple[Mesh, Material]]] = {}
-    for node, matrix in _walk(document):
-        if "skin" in node:
-            document.skipped["skinning"] = None
+    scene, rig, materials = Scene(), Rig(), Materials(document)
+    meshes: dict[int, Primitives] = {}
+    for index, parent, node in _walk(document, _roots(document, number)):
+        joint = rig.joints[index] = Joint(parent, _rest(document, node))
+        if "camera" in node:
+            joint.camera = read_camera(document.item("cameras", node["camera"]))
+        if LIGHTS in node.get("extensions", {}):
+            joint.light = read_light(document, node["extensions"][LIGHTS]["light"])
+            scene.lights.append(joint.light)
         if "mesh" in node:
-            if any(node.get("weights", document.item("meshes", node["mesh"]).get("weights")) or ()):
-                document.skipped["morph targets"] = None
-            if node["mesh"] not in meshes:
-                meshes[node["mesh"]] = list(_primitives(document, materials, node["mesh"]))
-            for mesh, material in meshes[node["mesh"]]:
-                scene.add(mesh, material, matrix)
+            primitives = meshes.get(node["mesh"]) if "skin" not in node else None
+            primitives = primitives or list(_primitives(document, materials, node["mesh"], "skin" in node))
+            if not any(mesh.deformation for mesh, _ in primitives):  # otherwise each node poses its own
+                meshes[node["mesh"]] = primitives
+            _attach(document, node, primitives, scene, rig, joint)
+    _add_outside_joints(document, rig)
+    scene.rig, scene.animations = rig, read_animations(document)
+    scene.animate(None)
     return scene
 
 
-def _primitives(document: Document, materials: Materials, index: int) -> Iterator[tuple[Mesh, Material]]:
+def _rest(document: Document, node: Json) -> dict[str, Any]:
+    rest: dict[str, Any] = {name: node.get(name, default) for name, default in _REST.items()}
+    if (
+        "matrix" in node
+        and (matrix := checks.shaped(node["matrix"], "a node's matrix", 16).reshape(4, 4).T).tolist()
+        != np.eye(4).tolist()
+    ):
+        rest["matrix"] = matrix
+    mesh = document.item("meshes", node["mesh"]) if "mesh" in node else {}
+    targets = max((len(primitive.get("targets", ())) for primitive in mesh.get("primitives", ())), default=0)
+    return rest | {"weights": node.get("weights") or mesh.get("weights") or [0] * targets}
+
+
+def _attach(document: Document, node: Json, primitives: Primitives, scene: Scene, rig: Rig, joint: Joint) -> None:
+    offsets = _instances(document, node)
+    for mesh, material in primitives:
+        group = scene.add(mesh, material) if offsets is None else scene.add_instances(mesh, material, offsets)
+        deformation = mesh.deformation
+        if deformation and len(deformation.morph_weights):
+            joint.morphs.append(deformation)
+        if deformation and deformation.joints.size:  # its joints place it, and its own node does not
+            skin = document.item("skins", node["skin"])
+            binds = read_accessor(document, skin["inverseBindMatrices"]) if "inverseBindMatrices" in skin else None
+            inverses = np.eye(4) if binds is None else binds.reshape(-1, 4, 4).swapaxes(1, 2)[: len(skin["joints"])]
+            rig.skins.append((deformation, list(skin["joints"]), inverses))
+        else:
+            joint.objects.append((group, group.transforms))
+
+
+def _instances(document: Document, node: Json) -> NDArray[Any] | None:
+    named = node.get("extensions", {}).get(_INSTANCING, {}).get("attributes", {})
+    arrays = {name: read_accessor(document, named[name.upper()]) for name in _REST if name.upper() in named}
+    if not arrays:
+        return None
+    if (count := max(map(len, arrays.values()))) > MOST_OBJECTS:
+        raise Error(f"a node has {count:,} instances, and a scene holds at most {MOST_OBJECTS:,}")
+    return transforms(
+        *(np.broadcast_to(arrays.get(name, default), (count, len(default))) for name, default in _REST.items())
+    )
+
+
+def _add_outside_joints(document: Document, rig: Rig) -> None:
+    """Some exporters leave a skeleton out of the scene that uses it."""
+    if any(index not in rig.joints for _, indices, _ in rig.skins for index in indices):
+        for index, parent, node in _walk(document, _tree_roots(document)):
+            rig.joints.setdefault(index, Joint(parent, _rest(document, node)))
+    for index in (index for _, indices, _ in rig.skins for index in indices):
+        document.item("nodes", index)
+
+
+def _primitives(
+    document: Document, materials: Materials, index: int, is_skinned: bool
+) -> Iterator[tuple[Mesh, Material]]:
     definition = document.item("meshes", index)
     for number, primitive in enumerate(definition["primitives"]):
-        material, uv_set = materials.get(primitive.get("material"), is_unlit(primitive))
+        material, channels = materials.get(primitive.get("material"), is_unlit(primitive))
         try:
-            mesh = read_primitive(document, primitive, uv_set)
+            mesh = read_primitive(document, primitive, channels, is_skinned)
         except Error as error:
             raise Error(f"in mesh {index}, primitive {number}, {error}") from None
         if mesh:
             yield mesh, material
 
 
-def _roots(document: Document) -> list[int]:
-    if document.json.get("scenes"):
-        return list(document.item("scenes", document.json.get("scene", 0)).get("nodes", []))
+def _roots(document: Document, number: int | None) -> list[int]:
+    if not document.json.get("scenes") and number is None:
+        return _tree_roots(document)
+    return list(document.item("scenes", document.json.get("scene", 0) if number is None else number).get("nodes", []))
+
+
+def _tree_roots(document: Document) -> list[int]:
     nodes = document.json.get("nodes", [])
     children = {child for node in nodes for child in node.get("children", [])}
     return [index for index in range(len(nodes)) if index not in children]
 
 
-def _walk(document: Document) -> Iterator[tuple[Json, NDArray[Any]]]:
-    """Each node, depth first, with its transform to world space."""
-    pending = [(index, np.eye(4)) for index in reversed(_roots(document))]
+def _walk(document: Document, roots: list[int]) -> Iterator[tuple[int, int | None, Json]]:
+    """Each node, depth first, with its index and its parent's."""
+    pending: list[tuple[int, int | None]] = [(index, None) for index in reversed(roots)]
     seen = set()
     while pending:
         index, parent = pending.pop()
@@ -91,11 +163,5 @@ def _walk(document: Document) -> Iterator[tuple[Json, NDArray[Any]]]:
         if index in seen:
             raise Error(f"node {index} is reached twice, but nodes must form a tree")
         seen.add(index)
-        if "matrix" in node:
-            local = checks.shaped(node["matrix"], f"the matrix of node {index}", 16).reshape(4, 4).T
-        else:
-            local = transform(
-                node.get("translation", (0, 0, 0)), node.get("rotation", (0, 0, 0, 1)), node.get("scale", 1)
-            )
-        yield node, parent @ local
-        pending += [(child, parent @ local) for child in reversed(node.get("children", []))]
+        yield index, parent, node
+        pending += [(child, index) for child in reversed(node.get("children", []))]

@@ -1,0 +1,87 @@
+"""Before the vertex stage: morphs and skins a part's attributes in place, so that any shader sees the posed mesh."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileshade import dsl
+from tileshade.dsl import asuint, float3x3, float3x4, float4, uint
+from tileshade.dsl.layout import divide_up
+from tileshade.dsl.semantics import Semantic
+from tileshade.raster.parts import Part
+from tileshade.raster.scheduling import WORKGROUP, Thread
+from tileshade.raster.view import unit_or_zero
+from tileshade.runtime import Device, DeviceBuffer
+
+_KINDS = (Semantic.POSITION, Semantic.NORMAL, Semantic.TANGENT)
+_IDENTITY = float3x4(np.eye(4)[:3])
+Place = tuple[bool, int, int]  # whether an attribute is a point, its first word in a vertex, and its words
+
+
+class Pose(Protocol):
+    joints: NDArray[Any]
+    weights: NDArray[Any]
+    morphs: NDArray[Any]
+
+    @property
+    def joint_matrices(self) -> NDArray[Any]: ...
+    @property
+    def morph_weights(self) -> NDArray[Any]: ...
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def deform_vertices(
+    vertex: Thread,
+    rest: dsl.Buffer[float4],
+    matrices: dsl.Buffer[float3x4],
+    morph_weights: dsl.Buffer[float],
+    attributes: dsl.Buffer[uint],
+    start: int,
+    stride: int,
+    targets: int,
+    sets: dsl.Static[int],
+    places: dsl.Static[tuple[Place, ...]],
+) -> None:
+    """A vertex of `rest` has sets of four joints and four weights, and then each attribute with its offsets."""
+    at = vertex * (2 * sets + len(places) * (1 + targets))
+    skin = _IDENTITY * int(sets == 0)
+    for index in range(sets):
+        for joint, weight in zip(rest[at + 2 * index], rest[at + 2 * index + 1], strict=True):
+            skin += matrices[int(joint)] * weight
+    for number, (is_point, word, size) in enumerate(places):
+        first = at + 2 * sets + number * (1 + targets)
+        value = rest[first].xyz
+        for target in range(targets):
+            value += rest[first + 1 + target].xyz * morph_weights[target]
+        value = skin @ float4(value, 1) if is_point else unit_or_zero(float3x3(skin) @ value)
+        for axis, component in enumerate([*value][:size]):
+            attributes[start + vertex * stride + word + axis] = asuint(component)
+
+
+class Deformer:
+    """Keeps one part's rest pose on the device."""
+
+    def __init__(self, device: Device, part: Part, pose: Pose) -> None:
+        self._device, self._part, self._pose = device, part, pose
+        signals, self._sets = part.program.attributes, divide_up(pose.joints.shape[1], 4)
+        words = np.cumsum([0, *(signal.type.size for signal in signals)]).tolist()
+        moved = [(signal, word) for signal, word in zip(signals, words, strict=False) if signal.key in _KINDS]
+        self._places = tuple((signal.key is Semantic.POSITION, word, signal.type.size) for signal, word in moved)
+        padding = (0, 0), (0, 4 * self._sets - pose.joints.shape[1])
+        skin = [
+            np.pad(values[part.used], padding).reshape(part.vertex_count, self._sets, 1, 4)
+            for values in (pose.joints, pose.weights)
+        ]
+        columns = [np.concatenate(skin, 2).reshape(part.vertex_count, 2 * self._sets, 4)]
+        for signal, _ in moved:
+            offsets = pose.morphs[_KINDS.index(signal.key)]
+            values = np.concatenate([part.mesh.attribute(signal.key)[None, :, :3], offsets])[:, part.used]
+            columns.append(np.pad(values.swapaxes(0, 1), ((0, 0), (0, 0), (0, 1))))
+        self._rest = device.buffer(np.concatenate(columns, 1, dtype=np.float32))
+
+    def run(self, attributes: DeviceBuffer, first_quad: int) -> None:
+        device, pose = self._device, self._pose
+        buffers = self._rest, device.buffer(pose.joint_matrices[:, :3]), device.buffer(pose.morph_weights), attributes
+        numbers = 4 * first_quad, 4 * self._part.program.attribute_quads, len(pose.morph_weights)
+        device.run(deform_vertices, *buffers, *numbers, self._sets, self._places, threads=self._part.vertex_count)

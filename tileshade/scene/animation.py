@@ -1,0 +1,106 @@
+"""Node trees and keyframed animations, as glTF has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileshade.scene.deformation import Deformation
+from tileshade.scene.lights import DirectionalLight, PointLight, SpotLight
+from tileshade.scene.nodes import Instances
+from tileshade.scene.transforms import transform
+
+if TYPE_CHECKING:
+    from tileshade.scene.camera import Camera
+
+Channel = Literal["translation", "rotation", "scale", "weights"]
+Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
+
+
+@dataclass(frozen=True)
+class Track:
+    joint: int
+    channel: Channel
+    interpolation: Interpolation
+    times: NDArray[Any]
+    values: NDArray[Any]  # (keys, 1, width), or for a spline (keys, 3, width): in-tangent, value and out-tangent
+
+    def at(self, time: float) -> NDArray[Any]:
+        """It holds its first and last values outside its keys."""
+        times, points = self.times, self.values[:, self.values.shape[1] // 2]
+        key = max(int(np.searchsorted(times, time, "right")) - 1, 0)
+        if time <= times[0] or key == len(times) - 1 or self.interpolation == "STEP":
+            return np.asarray(points[key])
+        length, start, stop = times[key + 1] - times[key], points[key], points[key + 1]
+        t = (time - times[key]) / length
+        if self.interpolation == "CUBICSPLINE":
+            tangents = length * t * (1 - t) * ((1 - t) * self.values[key, 2] - t * self.values[key + 1, 0])
+            return np.asarray(start + (stop - start) * t * t * (3 - 2 * t) + tangents)
+        if self.channel != "rotation":
+            return np.asarray(start + (stop - start) * t)
+        turns = np.arccos(min(abs(start @ stop), 1)) / np.pi  # sinc keeps slerp finite where the two are equal
+        return np.asarray(
+            start * (1 - t) * np.sinc((1 - t) * turns) + np.copysign(t, start @ stop) * stop * np.sinc(t * turns)
+        )
+
+
+@dataclass(frozen=True)
+class Animation:
+    name: str
+    tracks: tuple[Track, ...] = field(repr=False)
+
+    @property
+    def duration(self) -> float:
+        """In seconds."""
+        return max((float(track.times[-1]) for track in self.tracks), default=0.0)
+
+
+@dataclass
+class Joint:
+    """A node of the tree, with what hangs from it."""
+
+    parent: int | None
+    rest: dict[str, Any]  # a value for each channel, and a "matrix" if that stands for the first three
+    objects: list[tuple[Instances, NDArray[Any]]] = field(default_factory=list)  # with their local transforms
+    morphs: list[Deformation] = field(default_factory=list)
+    light: DirectionalLight | PointLight | None = None
+    camera: Camera | None = None
+
+
+@dataclass
+class Rig:
+    joints: dict[int, Joint] = field(default_factory=dict)  # each after its parent
+    skins: list[tuple[Deformation, list[int], NDArray[Any]]] = field(default_factory=list)  # with inverse bind matrices
+
+    def pose(self, animation: Animation | None, time: float) -> list[Camera]:
+        """Moves everything that hangs from the tree, and gives its cameras."""
+        values = {index: dict(joint.rest) for index, joint in self.joints.items()}
+        for track in animation.tracks if animation else ():
+            values.get(track.joint, {})[track.channel] = track.at(time)
+        world: dict[int | None, NDArray[Any]] = {None: np.eye(4)}
+        cameras = []
+        for index, joint in self.joints.items():
+            own = values[index]
+            local = own["matrix"] if "matrix" in own else transform(own["translation"], own["rotation"], own["scale"])
+            matrix = world[index] = world[joint.parent] @ local
+            for group, offsets in joint.objects:
+                group.transforms = matrix @ offsets
+            for deformation in joint.morphs:
+                deformation.morph_weights = own["weights"]
+            if isinstance(joint.light, PointLight):
+                joint.light.position = matrix[:3, 3]
+            if isinstance(joint.light, DirectionalLight | SpotLight) and matrix[:3, 2].any():
+                joint.light.direction = -matrix[:3, 2]
+            if joint.camera:
+                cameras.append(replace(joint.camera, world_to_view=np.linalg.inv(_unscaled(matrix))))
+        for deformation, indices, inverse_binds in self.skins:
+            deformation.joint_matrices = np.array([world[index] for index in indices]) @ inverse_binds
+        return cameras
+
+
+def _unscaled(matrix: NDArray[Any]) -> NDArray[Any]:
+    left, _, right = np.linalg.svd(matrix[:3, :3])
+    return np.block([[left @ right, matrix[:3, 3:]], [matrix[3:]]])
