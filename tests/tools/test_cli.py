@@ -15,7 +15,7 @@ def test_render_writes_the_picture_or_every_output(tmp_path, monkeypatch):
         == main(["render", "square.glb", "-o", "all.npz", "--size", "16"])
         == 0
     )
-    picture = iio.imread("square.png")
+    picture = iio.imread("square.glb.png")
     assert picture.shape == (32, 64, 4)
     assert picture[16, 32, 0] > picture[16, 32, 1] > picture[16, 32, 2]
     with np.load("all.npz") as arrays:

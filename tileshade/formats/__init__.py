@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 
 from tileshade.errors import Error
-from tileshade.formats.gltf.scenes import load_gltf
-from tileshade.images.files import as_path
+from tileshade.formats.gltf.scenes import read_gltf
+from tileshade.formats.references import Folder
+from tileshade.images.files import as_path, read_file
 from tileshade.scene.scene import Scene
 
-_LOADERS = {".gltf": load_gltf, ".glb": load_gltf}
+MODEL_SUFFIXES = (".gltf", ".glb", ".obj", ".ply", ".stl")
+_MOST_NAMED = 8
 
 
 def load(path: str | os.PathLike[str], root: str | os.PathLike[str] | None = None, scene: int | None = None) -> Scene:
@@ -19,8 +22,31 @@ def load(path: str | os.PathLike[str], root: str | os.PathLike[str] | None = Non
     `scene` is the number of one of a glTF file's scenes.
     """
     file = as_path(path)
-    if file.suffix.lower() not in _LOADERS:
-        raise Error(f"cannot read {file}: a model's name must end in {' or '.join(_LOADERS)}")
-    return _LOADERS[file.suffix.lower()](
-        file, Path(os.path.realpath(file.parent / ".." if root is None else root)), scene
-    )
+    if (kind := file.suffix.lower()) not in MODEL_SUFFIXES:
+        raise Error(f"cannot read {file}: a model's name must end in one of {', '.join(MODEL_SUFFIXES)}")
+    data, skipped = read_file(file), dict[str, None]()
+    folder = Folder(file.parent, Path(os.path.realpath(file.parent / ".." if root is None else root)))
+    try:
+        loaded = _read(kind, data, folder, skipped, scene)
+    except Error as error:
+        raise Error(f"cannot load {file}: {error}") from None
+    except KeyError as error:
+        raise Error(f"cannot load {file}: it lacks the required property {error}") from None
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise Error(f"cannot load {file}: it is not a valid {kind} file ({error})") from None
+    if skipped:
+        more = f", and {len(skipped) - _MOST_NAMED} more" * (len(skipped) > _MOST_NAMED)
+        warnings.warn(f"{file} is drawn without {', '.join([*skipped][:_MOST_NAMED])}{more}", stacklevel=2)
+    return loaded
+
+
+def _read(kind: str, data: bytes, folder: Folder, skipped: dict[str, None], scene: int | None) -> Scene:
+    if kind in (".gltf", ".glb"):
+        return read_gltf(data, folder, skipped, scene)
+    if scene:
+        raise Error("only glTF files have several scenes")
+    from tileshade.formats import obj, scans
+
+    if kind == ".obj":
+        return obj.read_obj(data, folder, skipped)
+    return scans.read_ply(data) if kind == ".ply" else scans.read_stl(data)

@@ -9,9 +9,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error
+from tileshade.images.exr import MAGIC, decode_exr
 from tileshade.images.radiance import decode_radiance
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -51,9 +53,11 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
 
 
 def decode_image(data: bytes, name: str) -> NDArray[Any]:
-    """RGBA bytes, RGB floats for a Radiance file, or one channel where the file holds 16-bit or float grey."""
+    """RGBA bytes, floats for Radiance and EXR, or one channel where the file holds 16-bit or float grey."""
     if data.startswith(b"#?"):
         return decode_radiance(data, name)
+    if data.startswith(MAGIC):
+        return decode_exr(data, name)
     import imageio.v3 as iio
 
     try:
@@ -74,5 +78,8 @@ def encode_image(rgba: NDArray[Any], suffix: str) -> bytes:
 
     if suffix == ".png":
         return iio.imwrite("<bytes>", rgba, plugin="pillow", extension=suffix, compress_level=3)
-    over_white = 255.5 - (255 - rgba[..., :3]) * (rgba[..., 3:] / 255)
-    return iio.imwrite("<bytes>", over_white.astype("u1"), plugin="pillow", extension=suffix, quality=92)
+    return iio.imwrite("<bytes>", over_white(rgba), plugin="pillow", extension=suffix, quality=92)
+
+
+def over_white(rgba: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(255.5 - (255 - rgba[..., :3]) * (rgba[..., 3:] / 255), np.uint8)

@@ -11,8 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error, one_of
+from tileshade.images.exr import encode_exr
 from tileshade.images.files import IMAGE_SUFFIXES, as_path, encode_image, write_file
+from tileshade.images.video import VIDEO_SUFFIXES, encode_video
 from tileshade.raster.targets import FRAME_OUTPUTS
+from tileshade.scene import checks
+
+FILE_KINDS = (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".exr", ".npz")
 
 
 class MissingOutput(Error, AttributeError):
@@ -20,7 +25,11 @@ class MissingOutput(Error, AttributeError):
 
 
 def file_kind(path: str | os.PathLike[str]) -> str:
-    return one_of(f"the ending of {path}", as_path(path).suffix.lower(), (*IMAGE_SUFFIXES, ".npz"))
+    return one_of(f"the ending of {path}", as_path(path).suffix.lower(), FILE_KINDS)
+
+
+def default_outputs(kind: str) -> tuple[str, ...]:
+    return {".npz": tuple(FRAME_OUTPUTS), ".exr": ("hdr",)}.get(kind, ("color",))
 
 
 class Frame:
@@ -52,20 +61,54 @@ class Frame:
     def outputs(self) -> dict[str, NDArray[Any]]:
         return {name: array for name, array in vars(self).items() if name in FRAME_OUTPUTS}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the colour as PNG or JPEG, or every output as `.npz`."""
+    @property
+    def _views(self) -> int | None:
+        name, array = next(iter(self.outputs.items()))
+        return len(array) if array.ndim > 2 + (FRAME_OUTPUTS[name][1] > 1) else None
+
+    def save(self, path: str | os.PathLike[str], fps: float = 30) -> None:
+        """The colour as .png, .jpg, .gif or .mp4, every output as .npz, or all but the colour as .exr."""
         kind = file_kind(path)
         if kind == ".npz":
             archive = io.BytesIO()
             np.savez_compressed(archive, allow_pickle=False, **self.outputs)
             write_file(path, archive.getvalue())
-        elif self.color.ndim == 4:
-            raise Error(f"these are {len(self.color)} views; save one, as in frames[0].save(...), or all as .npz")
+        elif kind in VIDEO_SUFFIXES:
+            if self._views == 0:
+                raise Error("a video needs at least one view")
+            frames = self.color if self._views else self.color[None]
+            write_file(path, encode_video(frames, kind, checks.number(fps, "fps", above=0)))
         else:
-            write_file(path, encode_image(self.color, kind))
+            self._expect_one_view()
+            write_file(path, encode_exr(self._channels()) if kind == ".exr" else encode_image(self.color, kind))
+
+    def save_depth(self, path: str | os.PathLike[str], scale: float = 1000) -> None:
+        """Depth times `scale` as a 16-bit .png: by default, millimetres."""
+        one_of(f"the ending of {path}", file_kind(path), (".png",))
+        self._expect_one_view()
+        steps = np.round(self.depth * checks.number(scale, "scale", above=0))
+        if not 0 <= steps.min() <= steps.max() <= 65535:
+            span = f"{self.depth.min():g} to {self.depth.max():g}"
+            raise Error(f"depths of {span} times {scale:g} do not fit 16 bits; lower the scale, or save as .exr")
+        write_file(path, encode_image(steps.astype(np.uint16), ".png"))
+
+    def _expect_one_view(self) -> None:
+        if self._views is not None:
+            raise Error(f"these are {self._views} views; save one, as frames[0], or all as .gif, .mp4 or .npz")
+
+    def _channels(self) -> dict[str, NDArray[Any]]:
+        channels: dict[str, NDArray[Any]] = {}
+        for name, array in self.outputs.items():
+            names = {"color": "", "hdr": "RGBA", "depth": "Z"}.get(name)
+            parts = np.moveaxis(np.atleast_3d(array.astype(np.uint32) if array.dtype == np.int32 else array), 2, 0)
+            others = [f"{name}.{axis}" for axis in "XYZ"] if array.ndim == 3 else [name]
+            channels.update(zip(others if names is None else names, parts, strict=False))
+        if not channels:
+            raise Error('an .exr holds linear light; ask for it with outputs=("hdr",)')
+        return channels
 
     def _repr_png_(self) -> bytes | None:
-        return encode_image(self.color, ".png") if "color" in self.outputs and self.color.ndim == 3 else None
+        return encode_image(self.color, ".png") if "color" in self.outputs and self._views is None else None
 
     def __repr__(self) -> str:
         return f"<Frame: {', '.join(f'{name} {array.shape}' for name, array in self.outputs.items())}>"

@@ -35,6 +35,12 @@ def in_studio(scene: Scene, camera: Camera) -> Scene:
     return lit
 
 
+def with_light(scene: Scene, camera: Camera) -> Scene:
+    """The scene itself, unless it has no light of any kind."""
+    is_lit = scene.lights or scene.environment or any(node.lightmap for node in scene.nodes)
+    return scene if is_lit or typed_rgba(scene.ambient, "ambient")[:3].any() else in_studio(scene, camera)
+
+
 def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
     if not isinstance(size, tuple | list) or len(size) != 2:
         raise Error(f"size must be (width, height), not {size!r}")
@@ -54,13 +60,8 @@ def render(
     scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
     checks.instance(scene, Scene, "what is rendered, if it is not a path,")
     camera = Camera.framing(scene, width / height) if camera is None else checks.instance(camera, Camera, "camera")
-    if (
-        not (scene.lights or scene.environment or any(node.lightmap for node in scene.nodes))
-        and not typed_rgba(scene.ambient, "ambient")[:3].any()
-    ):
-        scene = in_studio(scene, camera)
     with Renderer(width, height, samples, device=device) as renderer:
-        return renderer.render(scene, camera, outputs)
+        return renderer.render(with_light(scene, camera), camera, outputs)
 
 
 def fullscreen(

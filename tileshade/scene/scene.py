@@ -123,14 +123,18 @@ class Scene:
     def transforms(self, transforms: ArrayLike) -> None:
         self.poses.write(range(self.poses.count), checked_transforms(transforms, "transforms", self.poses.count))
 
+    def animation(self, key: str | int) -> Animation:
+        """By its name or number."""
+        for number, each in enumerate(self.animations):
+            if isinstance(key, str | int) and key in (each.name, number):
+                return each
+        names = ", ".join(repr(each.name) for each in self.animations) or "none"
+        raise Error(f"there is no animation {key!r}; this scene has {names}")
+
     def animate(self, animation: str | int | None, time: float = 0.0) -> None:
         """Poses a loaded model, `time` seconds into the animation with this name or number. None is its rest pose."""
-        known: dict[Any, Animation | None] = {each.name: each for each in reversed(self.animations)}
-        known.update([(None, None), *enumerate(self.animations)])
-        if not isinstance(animation, str | int | None) or animation not in known:
-            names = ", ".join(repr(each.name) for each in self.animations) or "none"
-            raise Error(f"there is no animation {animation!r}; this scene has {names}")
-        self.cameras = self.rig.pose(known[animation], checks.number(time, "time"))
+        chosen = None if animation is None else self.animation(animation)
+        self.cameras = self.rig.pose(chosen, checks.number(time, "time"))
 
     @property
     def triangle_count(self) -> int:

@@ -14,7 +14,8 @@ import tileshade as ts
 from tileshade.ir.half import HALF_MODES
 from tileshade.raster.coverage import SAMPLE_OFFSETS
 from tileshade.raster.targets import FRAME_OUTPUTS
-from tileshade.render.frame import file_kind
+from tileshade.render.frame import FILE_KINDS, default_outputs, file_kind
+from tileshade.tools.batch import render_models
 from tileshade.tools.compile import VIEWS, compile_file
 from tileshade.tools.doctor import doctor
 
@@ -28,10 +29,44 @@ def _size(text: str) -> tuple[int, int]:
 
 def _setting(text: str) -> tuple[str, object]:
     name, _, value = text.partition("=")
+    if Path(value).suffix[1:].isalpha():  # a texture's file
+        return name, value
     try:
         return name, ast.literal_eval(value.capitalize() if value.lower() in ("true", "false") else value)
     except (ValueError, SyntaxError):
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, such as textured=True, not {text!r}") from None
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected numbers between commas, such as 1,0.5,0, not {text!r}") from None
+
+
+def _animation(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text
+
+
+def _add_render(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("models", type=Path, nargs="+", metavar="MODEL", help="a model file, or a folder of them")
+    add("-o", "--output", type=Path, help="a file, or a folder (default: MODEL.png, in renders/ if there are several)")
+    add("--format", choices=[kind[1:] for kind in FILE_KINDS], help="the ending of files that -o does not name")
+    add("--outputs", nargs="+", choices=FRAME_OUTPUTS, metavar="NAME", help="for .npz or .exr: %(choices)s")
+    add("--skip-existing", action="store_true", help="leave out models whose file is already there")
+    add("--root", type=Path, help="models may refer to files under this folder")
+    add("--shader", help="a .py file, or one of ts.shaders, for every material")
+    about = "set a property of every material to a number, numbers between commas, or an image file"
+    add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=about)
+    add("--toward", type=_numbers, default=(0.6, 0.3, 1), metavar="X,Y,Z", help="from the model to the camera")
+    add("--camera", type=int, metavar="N", help="use the file's camera with this number, from 0")
+    add("--light", type=_numbers, action="append", metavar="X,Y,Z", help="a light that travels this way, with shadows")
+    add("--environment", type=Path, metavar="IMAGE", help="an equirectangular picture that lights the model")
+    add("--background", type=_numbers, default=(0, 0, 0, 0), metavar="R,G,B", help="0 to 1 (default: transparent)")
+    add("--turntable", type=int, nargs="?", const=60, metavar="FRAMES", help="one turn (default: %(const)s frames)")
+    add("--animation", type=_animation, nargs="?", const=0, metavar="NAME", help="a name or number (default: 0)")
+    add("--fps", type=float, default=30, help="default: %(default)s")
 
 
 def _add_compile(command: argparse.ArgumentParser) -> None:
@@ -48,42 +83,28 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tileshade", description="Render with Python shaders on any Vulkan device.")
     parser.add_argument("--version", action="version", version=f"tileshade {ts.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    render = commands.add_parser("render", help="draw a glTF or GLB model")
-    render.add_argument("model", type=Path)
-    render.add_argument("--root", type=Path, help="the model may refer to files under this folder")
+    _add_render(render := commands.add_parser("render", help="draw glTF, GLB, OBJ, PLY and STL models"))
     demo = commands.add_parser("demo", help="draw a built-in scene")
     _add_compile(commands.add_parser("compile", help="write a Python file's shaders and kernels as SPIR-V"))
     check = commands.add_parser("doctor", help="check that this machine can render, and say how to fix it")
-    for command, size, name in ((render, "1024x1024", "the model's name"), (demo, "1280x720", "demo")):
-        about = f"a .png or .jpg, or a .npz of every output (default: {name}, with .png)"
-        command.add_argument("-o", "--output", type=Path, help=about)
+    demo.add_argument("-o", "--output", type=Path, default="demo.png", help="default: %(default)s")
+    for command, size in ((render, "1024x1024"), (demo, "1280x720")):
         command.add_argument("--size", type=_size, default=size, metavar="WxH", help="default: %(default)s")
         about = "anti-aliasing: samples for each pixel (default: %(default)s)"
         command.add_argument("--samples", type=int, choices=SAMPLE_OFFSETS, default=4, help=about)
-    for command, run in ((render, _render), (demo, _demo), (check, lambda options: doctor(options.device))):
+    for command, run in ((render, render_models), (demo, _demo), (check, lambda options: doctor(options.device))):
         command.add_argument("--device", help='an index, "gpu", "cpu" or part of a name (default: the best)')
         command.set_defaults(run=run)
     return parser
 
 
-def _draw(scene: ts.Scene, camera: ts.Camera | None, output: Path, options: argparse.Namespace) -> int:
-    outputs = FRAME_OUTPUTS if file_kind(output) == ".npz" else ("color",)
-    ts.render(scene, camera, options.size, outputs, options.device, options.samples).save(output)
-    print(f"wrote {output}")
-    return 0
-
-
-def _render(options: argparse.Namespace) -> int:
-    scene = ts.load(options.model, options.root)
-    if not any(len(node.mesh.indices) for node in scene.nodes):
-        raise ts.Error(f"{options.model} has no triangles, lines or points to draw")
-    return _draw(scene, None, options.output or Path(f"{options.model.stem}.png"), options)
-
-
 def _demo(options: argparse.Namespace) -> int:
     from tileshade.tools.demo import demo_scene
 
-    return _draw(*demo_scene(), options.output or Path("demo.png"), options)
+    outputs = default_outputs(file_kind(options.output))
+    ts.render(*demo_scene(), options.size, outputs, options.device, options.samples).save(options.output)
+    print(f"wrote {options.output}")
+    return 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

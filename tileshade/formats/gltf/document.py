@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import base64
 import json
-import os
 import struct
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from tileshade.errors import Error
-from tileshade.images.files import read_file
+from tileshade.formats.references import Folder
 
 Json = dict[str, Any]
 _JSON_CHUNK, _BINARY_CHUNK = b"JSON", b"BIN\0"
@@ -46,9 +44,9 @@ def item_of(owner: Json, kind: str, index: Any) -> Json:
 
 
 class Document:
-    def __init__(self, data: bytes, folder: Path, root: Path) -> None:
-        self.skipped: dict[str, None] = {}  # features that the file uses and that are not drawn
-        self._folder, self._root = folder, root
+    def __init__(self, data: bytes, folder: Folder, skipped: dict[str, None]) -> None:
+        self.skipped = skipped  # features that the file uses and that are not drawn
+        self._folder = folder
         self._chunks = _glb_chunks(memoryview(data)) if data.startswith(b"glTF") else {_JSON_CHUNK: memoryview(data)}
         self._buffers: dict[int, memoryview] = {}
         if not data:
@@ -70,10 +68,7 @@ class Document:
             return base64.b64decode(uri.partition(",")[2])
         if urlsplit(uri).scheme:
             raise Error(f"it refers to {uri!r}; only relative paths are opened")
-        path = Path(os.path.realpath(self._folder / unquote(uri).replace("\\", "/")))
-        if not path.is_relative_to(self._root):
-            raise Error(f"it refers to {uri!r}, outside {self._root}; to allow that, pass a wider folder as the root")
-        return read_file(path)
+        return self._folder.read(unquote(uri))
 
     def view(self, index: Any) -> memoryview:
         view = self.item("bufferViews", index)

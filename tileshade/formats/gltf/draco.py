@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from tileshade.errors import Error
 from tileshade.formats.gltf.accessors import as_declared
 from tileshade.formats.gltf.document import Document, Json
+from tileshade.optional import optional_library
 
 DRACO = "KHR_draco_mesh_compression"
 
@@ -19,10 +19,7 @@ def decompress(document: Document, primitive: Json) -> dict[str, NDArray[Any]]:
     """Its attributes by name, and its "indices". Empty where the file has plain ones too."""
     if "bufferView" in document.item("accessors", primitive["attributes"]["POSITION"]):
         return {}
-    try:
-        library = import_module("DracoPy")
-    except ImportError:
-        raise Error(f"it requires {DRACO!r}; to read that, run: pip install DracoPy") from None
+    library = optional_library("DracoPy", f"reading {DRACO}")
     compressed = primitive["extensions"][DRACO]
     data = bytes(document.view(compressed["bufferView"]))
     try:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +16,7 @@ from tileshade.formats.gltf.draco import DRACO
 from tileshade.formats.gltf.fixtures import LIGHTS, read_camera, read_light
 from tileshade.formats.gltf.materials import SPECULAR_GLOSSINESS, TRANSFORM, WEBP, Materials
 from tileshade.formats.gltf.meshes import is_unlit, read_primitive
-from tileshade.images.files import read_file
+from tileshade.formats.references import Folder
 from tileshade.scene import checks
 from tileshade.scene.animation import Joint, Rig
 from tileshade.scene.material import Material
@@ -34,23 +32,8 @@ _REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 Primitives = list[tuple[Mesh, Material]]
 
 
-def load_gltf(path: Path, root: Path, scene_number: int | None) -> Scene:
-    data = read_file(path)
-    try:
-        document = Document(data, path.parent, root)
-        scene = _read_scene(document, scene_number)
-    except Error as error:
-        raise Error(f"cannot load {path}: {error}") from None
-    except KeyError as error:
-        raise Error(f"cannot load {path}: it lacks the required property {error}") from None
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
-        raise Error(f"cannot load {path}: it is not valid glTF ({error})") from None
-    if document.skipped:
-        warnings.warn(f"{path} is drawn without {', '.join(document.skipped)}", stacklevel=3)
-    return scene
-
-
-def _read_scene(document: Document, number: int | None) -> Scene:
+def read_gltf(data: bytes, folder: Folder, skipped: dict[str, None], number: int | None) -> Scene:
+    document = Document(data, folder, skipped)
     if missing := [name for name in document.json.get("extensionsRequired", []) if name not in _EXTENSIONS]:
         raise Error(f"it requires {', '.join(map(repr, missing))}, which tileshade does not support")
     document.skipped |= {

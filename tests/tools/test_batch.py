@@ -1,0 +1,73 @@
+import imageio.v3 as iio
+import numpy as np
+import pytest
+
+from tests.formats.documents import Document
+from tests.formats.test_meshes import STL
+from tileshade.tools.cli import main
+
+pytestmark = pytest.mark.any_device
+
+
+@pytest.fixture(autouse=True)
+def models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models/more").mkdir(parents=True)
+    for name, text in (("a.stl", STL), ("bad.obj", ""), ("more/a.stl", STL)):
+        (tmp_path / "models" / name).write_text(text)
+
+
+def render(arguments):
+    return main(["render", *arguments.split(), "--size", "32", "--samples", "1"])
+
+
+def test_a_bad_file_does_not_stop_the_rest_and_a_rerun_skips_them(tmp_path, capfd):
+    assert render("models -o out") == 1
+    printed = capfd.readouterr()
+    assert "bad.obj: it has no vertices" in printed.err
+    assert "2 written, 0 skipped, 1 failed" in printed.out
+    assert iio.imread("out/more/a.stl.png")[..., 3].any()
+    (tmp_path / "models/bad.obj").write_text("v 0 0 0")
+    (tmp_path / "out/a.stl.png").write_text("kept")
+    assert render("models -o out --skip-existing") == 0
+    assert (tmp_path / "out/a.stl.png").read_text() == "kept"
+
+
+def test_shader_properties_and_background():
+    iio.imwrite("map.png", np.full((1, 1, 3), (0, 255, 255), np.uint8))
+    assert render("models/a.stl --shader unlit --set color=1,1,0 --set base_map=map.png --background 0,0,1") == 0
+    assert np.unique(iio.imread("a.stl.png").reshape(-1, 4), axis=0).tolist() == [[0, 0, 255, 255], [0, 255, 0, 255]]
+
+
+def test_a_turntable_keeps_the_model_in_view_and_shows_its_back():
+    assert render("models/a.stl --turntable 4 --toward 0,0,1 --outputs object_id") == 0
+    with np.load("a.stl.npz") as arrays:
+        front, side, back, _ = arrays["object_id"]
+    assert front[1:-1, 1:-1].sum() == front.sum() > 50 > side.sum()
+    assert (front[:, ::-1] != back).sum() < 4
+
+
+def test_an_animation_stays_in_view(tmp_path):
+    document = Document()
+    document.animate("translation", [0, 1], [(0, 0, 0), (8, 0, 0)])
+    document.load(tmp_path)
+    assert render("model.gltf --animation translation --fps 4 --toward 0,0,1 --outputs position") == 0
+    with np.load("model.gltf.npz") as arrays:
+        np.testing.assert_allclose(arrays["position"][..., 0].max((1, 2)), [1, 3, 5, 7], atol=0.3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("models/a.stl models/more/a.stl", "would both go to"),
+        ("models -o all.png", "-o is a folder"),
+        ("models/a.stl --turntable -o a.png", "goes in a .gif"),
+        ("models/a.stl --animation Walk", "no animation 'Walk'"),
+        ("models/a.stl --camera 0", "no camera 0"),
+        ("models/a.stl --set colour=1,0,0", "'color'"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, capfd, arguments, message):
+    assert render(arguments) == 1
+    assert message in capfd.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["models"]

@@ -1,0 +1,152 @@
+"""Wavefront OBJ and MTL, through tinyobjloader. It is given text, so it opens no file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import tinyobjloader  # type: ignore[import-not-found]
+from numpy.typing import NDArray
+
+from tileshade.errors import Error
+from tileshade.formats.plain import NEUTRAL, plain_material, stroke_material, text_of, vertex_colors
+from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate
+from tileshade.formats.references import Folder
+from tileshade.images.files import decode_image, read_file
+from tileshade.scene.material import Material
+from tileshade.scene.mesh import Mesh
+from tileshade.scene.scene import Scene
+from tileshade.scene.texture import Texture
+
+_BAD_VERTEX = re.compile(r"\nv[ \t](?![ \t]*+[-+.\d][-+.\deE]*+(?:[ \t]++[-+.\d][-+.\deE]*+){2}(?:\s|#|$))")
+
+
+def read_obj(data: bytes, folder: Folder, problems: dict[str, None]) -> Scene:
+    text = "\n" + _text(data)
+    if bad := _BAD_VERTEX.search(text):
+        line = text.count("\n", 0, bad.end())
+        raise Error(f"line {line} does not give a vertex three numbers, such as: v 0.5 1 -2")
+    library = _Library(folder, problems)
+    reader, options = tinyobjloader.ObjReader(), tinyobjloader.ObjReaderConfig()
+    options.triangulate = False
+    definitions = "\n".join(library.read(names.strip()) for names in re.findall(r"\n[ \t]*mtllib[ \t]+(.+)", text))
+    if not reader.ParseFromString(text, definitions, options):
+        raise Error(f"it is not valid OBJ ({' '.join(reader.Error().split())})")
+    vertices, scene = _Vertices(reader.GetAttrib()), Scene()
+    materials = {number: library.material(source) for number, source in enumerate(reader.GetMaterials())}
+    unnamed = plain_material(NEUTRAL if vertices.colors is None else (1, 1, 1))
+    for shape in reader.GetShapes():
+        for number, mesh in vertices.surfaces(shape.mesh):
+            scene.add(mesh, materials.get(number, unnamed))
+        if shape.lines.indices:
+            scene.add(vertices.lines(shape.lines), stroke_material(vertices.colors is not None))
+    if not scene.nodes:
+        cloud = Mesh(vertices.positions, colors=vertices.colors, topology="points")
+        scene.add(cloud, stroke_material(vertices.colors is not None))
+    return scene
+
+
+def _text(data: bytes) -> str:
+    return text_of(data).replace(" \\\n", " ")
+
+
+class _Vertices:
+    def __init__(self, source: Any) -> None:
+        self.positions, self._normals, colors = (
+            np.reshape(values, (-1, 3)) for values in (source.vertices, source.normals, source.colors)
+        )
+        if not len(self.positions):
+            raise Error("it has no vertices, or it is not UTF-8 text")
+        self._uvs = np.vstack([np.reshape(source.texcoords, (-1, 2)) * (1, -1) + (0, 1), (0, 0)])  # the last is for -1
+        self.colors = vertex_colors(colors) if len(colors) == len(self.positions) and (colors != 1).any() else None
+
+    def surfaces(self, source: Any) -> Iterator[tuple[int, Mesh]]:
+        """A mesh for each material's number."""
+        packed = source.numpy_indices()  # the wheels are built for NumPy 1, and give NumPy 2 a stride of 0
+        corners = np.lib.stride_tricks.as_strided(packed, strides=(packed.itemsize,)).astype(np.int64).reshape(-1, 3)
+        points = self.positions[checked(corners[:, 0], len(self.positions), "vertex")]
+        triangles, polygons = triangulate(points, np.array(source.num_face_vertices, np.int64))
+        numbers = np.array(source.material_ids, np.int64)[polygons]
+        for number in np.unique(numbers):
+            yield int(number), self._mesh(*corners[triangles[numbers == number].ravel()].T)
+
+    def _mesh(self, vertex: NDArray[Any], normal: NDArray[Any], uv: NDArray[Any]) -> Mesh:
+        normals = self._normals
+        if (normal < 0).any() or not len(normals):
+            used, local = np.unique(vertex, return_inverse=True)
+            normals, normal = creased_normals(self.positions[used], local.reshape(-1, 3))
+        uv = np.where((uv >= 0) & (uv < len(self._uvs)), uv, -1)  # some exporters number UVs that they never write
+        first, indices = shared_corners(vertex, normal, uv)
+        return Mesh(
+            self.positions[vertex[first]],
+            indices,
+            normals[checked(normal.ravel()[first], len(normals), "normal")],
+            uvs=self._uvs[uv[first]],
+            colors=None if self.colors is None else self.colors[vertex[first]],
+        )
+
+    def lines(self, source: Any) -> Mesh:
+        path = checked(np.array([each.vertex_index for each in source.indices]), len(self.positions), "vertex")
+        ends = np.delete(
+            np.column_stack([path[:-1], path[1:]]), np.cumsum(source.num_line_vertices)[:-1] - 1, 0
+        ).ravel()
+        return Mesh(self.positions[ends], colors=None if self.colors is None else self.colors[ends], topology="lines")
+
+
+class _Library:
+    """A file that cannot be read is noted as a problem, and left out."""
+
+    def __init__(self, folder: Folder, problems: dict[str, None]) -> None:
+        self._folders, self._problems = [folder], problems
+        self._textures: dict[str, Texture | None] = {}
+
+    def read(self, names: str) -> str:
+        """A line names one file, which may have spaces, or several."""
+        texts = []
+        for name in re.split(r"(?<=\.mtl)\s+", names, flags=re.IGNORECASE):
+            try:
+                path = self._find(name)
+                texts.append(_text(read_file(path)))
+                self._folders.append(Folder(path.parent, self._folders[0].root))
+            except Error as error:
+                self._problems[f"{name!r} ({error})"] = None
+        return re.sub(r"(?m)^[ \t]*Ke\b", "glow", "\n".join(texts))  # the library reads Ke, but does not give it
+
+    def material(self, source: Any) -> Material:
+        base_map = self._texture(source.diffuse_texname)
+        color = (1, 1, 1) if base_map else NEUTRAL if source.diffuse_texname else np.clip(source.diffuse, 0, 1).tolist()
+        emission_map, glow = self._texture(source.emissive_texname), source.GetCustomParameter("glow").split()[:3]
+        return plain_material(
+            tuple(color),
+            source.dissolve if source.dissolve > 0 else 1,  # MeshLab writes "Tr 1" for opaque
+            base_map=base_map,
+            cutout=bool(base_map and source.alpha_texname),
+            roughness=min(source.roughness or (2 / (max(source.shininess, 0) + 2)) ** 0.25, 1),
+            metallic=np.clip(source.metallic, 0, 1),
+            normal_map=self._texture(source.normal_texname),
+            emission=(1, 1, 1) if emission_map else np.resize(np.array(glow, float), 3).clip(0, 1),
+            emission_map=emission_map,
+        )
+
+    def _texture(self, name: str) -> Texture | None:
+        if (name := name.strip()) and name not in self._textures:
+            try:
+                self._textures[name] = Texture(decode_image(read_file(self._find(name)), name))
+            except Error as error:
+                self._textures[name] = self._problems[f"{name!r} ({error})"] = None
+        return self._textures.get(name)
+
+    def _find(self, name: str) -> Path:
+        """Exporters write paths from the artist's machine, so the bare name is tried too."""
+        name, problems = name.strip('"'), []
+        for each in (name, PureWindowsPath(name).name):
+            for folder in reversed(self._folders):
+                try:
+                    if (path := folder.find(each)).is_file():
+                        return path
+                except Error as error:
+                    problems.append(error)
+        raise problems[0] if problems else Error("there is no such file")

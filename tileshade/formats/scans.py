@@ -1,0 +1,86 @@
+"""PLY and STL, through trimesh's readers."""
+
+from __future__ import annotations
+
+import io
+import re
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileshade.errors import Error
+from tileshade.formats.plain import NEUTRAL, plain_material, stroke_material, text_of, vertex_colors
+from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate
+from tileshade.scene.mesh import Mesh
+from tileshade.scene.scene import Scene
+
+
+def _parsed(kind: str, data: bytes, **options: bool) -> Any:
+    read = getattr(import_module(f"trimesh.exchange.{kind}"), f"load_{kind}")
+    try:
+        return read(io.BytesIO(data), **options)
+    except Exception as error:  # it has no error class of its own
+        hint = "; binary PLY is read only if all its faces have the same number of corners" * ("length" in str(error))
+        raise Error(f"it is truncated or is not valid {kind.upper()} ({error}){hint}") from None
+
+
+def read_stl(data: bytes) -> Scene:
+    """Each solid is an object, with flat faces."""
+    is_text = len(data) != 84 + 50 * int.from_bytes(data[80:84], "little")
+    data = text_of(data).encode() if is_text else data
+    parsed, scene, material = _parsed("stl", data), Scene(), plain_material()
+    for solid in parsed.get("geometry", {"": parsed}).values():
+        scene.add(Mesh(solid["vertices"]), material)
+    if not scene.triangle_count:
+        raise Error("it is truncated, or has no triangles")
+    return scene
+
+
+def read_ply(data: bytes) -> Scene:
+    header, end, body = data.partition(b"end_header")
+    header = _tidy(re.sub(rb"[\r\n](comment|obj_info)[^\r\n]*", b"", header))
+    data = header + (_tidy(end + body) if b"format ascii" in header else end + body)
+    parsed, scene = _parsed("ply", data, fix_texture=False, skip_materials=True), Scene()
+    if not len(positions := np.asarray(parsed.get("vertices", ()), float)):
+        raise Error("it has no vertices")
+    elements = parsed["metadata"]["_ply_raw"]
+    colors, face_colors = (
+        None if parsed.get(name) is None else vertex_colors(parsed[name]) for name in ("vertex_colors", "face_colors")
+    )
+    corners, sizes = _faces(elements.get("face"))
+    for name, count in (("vertex", len(positions)), ("face", len(sizes))):
+        if count != (promised := elements.get(name, {}).get("length", 0)):
+            raise Error(f"it is truncated: its header promises {promised:,} of {name!r}, and it has {count:,}")
+    if not len(sizes):
+        scene.add(Mesh(positions, colors=colors, topology="points"), stroke_material(colors is not None))
+        return scene
+    rows, polygons = triangulate(positions[checked(corners, len(positions), "vertex")], sizes)
+    vertex, normals = corners[rows].ravel(), parsed.get("vertex_normals")
+    normals, normal = creased_normals(positions, corners[rows]) if normals is None else (normals, vertex)
+    colors, color = (colors, vertex) if face_colors is None else (face_colors, np.repeat(polygons, 3))
+    first, indices = shared_corners(vertex, normal, color)
+    colors = None if colors is None else colors[color[first]]
+    mesh = Mesh(positions[vertex[first]], indices, normals[normal.ravel()[first]], colors=colors)
+    scene.add(mesh, plain_material(NEUTRAL if colors is None else (1, 1, 1)))
+    return scene
+
+
+def _tidy(lines: bytes) -> bytes:
+    return re.sub(r"\n\s+", "\n", text_of(lines)).lstrip().encode()
+
+
+def _faces(element: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The polygons' corners and sizes, before trimesh made fans of them."""
+    if not element or not element["length"]:
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    lists = element["data"]["vertex_index" if "vertex_index" in element["properties"] else "vertex_indices"]
+    if lists.dtype.names:
+        if (lists["f0"] != lists["f0"][0]).any():
+            raise Error("its faces differ in their number of corners; save it as ASCII, or with triangles only")
+        lists = lists["f1"]
+    if lists.dtype == object:
+        return np.concatenate(lists).astype(np.int64), np.array([len(each) for each in lists])
+    lists = np.atleast_2d(lists)
+    return lists.ravel().astype(np.int64), np.full(len(lists), lists.shape[1])

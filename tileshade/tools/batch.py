@@ -1,0 +1,61 @@
+"""`tileshade render`: which file each model goes to, and the run over them."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+import tileshade as ts
+from tileshade.formats import MODEL_SUFFIXES
+from tileshade.render.frame import file_kind
+from tileshade.tools.staging import Stage
+
+
+def _jobs(options: argparse.Namespace) -> dict[Path, Path]:
+    """The model for each file. A default name keeps the model's ending, so that it is not its texture's."""
+    moves = options.turntable or options.animation is not None
+    ending = options.format or ("npz" if options.outputs else "gif" if moves else "png")
+    first, output = options.models[0], options.output
+    if len(options.models) == 1 and not first.is_dir() and not (output and (output.is_dir() or not output.suffix)):
+        return {output or Path(f"{first.name}.{ending}"): first}
+    if output and output.suffix and not output.is_dir():
+        raise ts.Error(f"for several models, -o is a folder, and {output} looks like a file; see --format")
+    jobs: dict[Path, Path] = {}
+    for given in options.models:
+        found = sorted(each for each in given.rglob("*") if _is_model(each)) if given.is_dir() else [given]
+        if not found:
+            raise ts.Error(f"{given} has no file that ends in one of {', '.join(MODEL_SUFFIXES)}")
+        for model in found:
+            name = model.relative_to(given) if given.is_dir() else model.name
+            target = (output or Path("renders")) / f"{name}.{ending}"
+            if jobs.setdefault(target, model) != model:
+                raise ts.Error(f"{jobs[target]} and {model} would both go to {target}; name the folder above them")
+    return jobs
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() in MODEL_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+
+
+def render_models(options: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    jobs, failures = _jobs(options), 0
+    stage = Stage(options, file_kind(next(iter(jobs))))
+    pending = {target: model for target, model in jobs.items() if not (options.skip_existing and target.is_file())}
+    width, height = options.size
+    with ts.Renderer(width, height, options.samples, device=options.device) as renderer:
+        for target, model in tqdm(pending.items(), unit="model", disable=None if len(pending) > 1 else True):
+            try:
+                frame = stage.draw(renderer, model)
+                os.makedirs(target.parent, exist_ok=True)
+                frame.save(target, options.fps)
+                tqdm.write(f"wrote {target}")
+            except (ts.Error, OSError, MemoryError) as error:
+                message, failures = str(error) or "the host is out of memory", failures + 1
+                tqdm.write(f"tileshade: {message if str(model) in message else f'{model}: {message}'}", sys.stderr)
+    if len(jobs) > 1 or not pending:
+        print(f"{len(pending) - failures} written, {len(jobs) - len(pending)} skipped, {failures} failed")
+    return int(failures > 0)

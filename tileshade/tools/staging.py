@@ -1,0 +1,112 @@
+"""`tileshade render`: one model's materials, lights, cameras and frames."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tileshade as ts
+from tileshade.errors import one_of
+from tileshade.formats.shader_files import load_shader
+from tileshade.render.frame import default_outputs
+from tileshade.render.shortcut import with_light
+from tileshade.scene import checks
+
+MOST_FRAMES = 3600
+
+
+class Stage:
+    """What the options ask of every model."""
+
+    def __init__(self, options: argparse.Namespace, kind: str) -> None:
+        self._options, self._moves = options, bool(options.turntable) or options.animation is not None
+        if self._moves and kind not in (".gif", ".mp4", ".npz"):
+            raise ts.Error(f"a turntable or an animation goes in a .gif, .mp4 or .npz, not a {kind}")
+        if options.outputs and kind not in (".npz", ".exr"):
+            raise ts.Error(f"--outputs go in a .npz or .exr, not a {kind}")
+        if options.turntable and options.camera is not None:
+            raise ts.Error("give either --turntable or --camera")
+        checks.whole(options.turntable or 1, "--turntable", 1, MOST_FRAMES)
+        checks.number(options.fps, "--fps", above=0)
+        self._outputs = options.outputs or default_outputs(kind)
+        self._shader = options.shader and _shader(options.shader)
+        self._values = {
+            name: ts.Texture.load(value) if isinstance(value, str) else value for name, value in options.set
+        }
+        self._environment = options.environment and ts.Environment.load(options.environment)
+
+    def draw(self, renderer: ts.Renderer, model: Path) -> ts.Frame:
+        scene, options = ts.load(model, self._options.root), self._options
+        if not any(len(node.mesh.indices) for node in scene.nodes):
+            raise ts.Error(f"{model} has no triangles, lines or points to draw")
+        self._dress(scene)
+        times = self._times(scene)
+        cameras = [] if options.camera is not None else self._framings(scene, times)
+        stacks: dict[str, NDArray[Any]] = {}
+        for number, time in enumerate(times):
+            self._pose(scene, time)
+            if not cameras and not 0 <= options.camera < len(scene.cameras):
+                raise ts.Error(f"there is no camera {options.camera}; it has {len(scene.cameras)}, numbered from 0")
+            camera = cameras[number] if cameras else scene.cameras[options.camera]
+            frame = renderer.render(with_light(scene, camera), camera, self._outputs, time)
+            if not self._moves:
+                return frame
+            for name, array in frame.outputs.items():
+                stacks.setdefault(name, np.empty((len(times), *array.shape), array.dtype))[number] = array
+        return ts.Frame(stacks)
+
+    def _dress(self, scene: ts.Scene) -> None:
+        materials = {node.material: node.material for node in scene.nodes}
+        for source in materials:
+            material = materials[source] = source.with_shader(self._shader) if self._shader else source
+            for name, value in self._values.items():
+                material[name] = value
+        for node in scene.nodes:
+            node.material = materials[node.material]
+        scene.environment, scene.background = self._environment, self._options.background
+        if self._options.light:
+            scene.lights = [ts.DirectionalLight(direction, shadows=True) for direction in self._options.light]
+
+    def _times(self, scene: ts.Scene) -> list[float]:
+        options, duration = self._options, 0.0
+        if options.animation is not None:
+            duration = scene.animation(options.animation).duration
+        count = options.turntable or max(round(duration * options.fps), 1)
+        if count > MOST_FRAMES:
+            raise ts.Error(f"the animation has {count:,} frames, past the limit of {MOST_FRAMES:,}; lower --fps")
+        return [number / options.fps for number in range(count)]
+
+    def _pose(self, scene: ts.Scene, time: float) -> None:
+        if (name := self._options.animation) is not None:
+            scene.animate(name, time % (scene.animation(name).duration or 1))
+
+    def _framings(self, scene: ts.Scene, times: list[float]) -> list[ts.Camera]:
+        """One lens and distance, which see every frame."""
+        options = self._options
+        aspect = options.size[0] / options.size[1]
+        if not self._moves:
+            return [ts.Camera.framing(scene, aspect, options.toward)]
+        boxes = []
+        for time in times if options.animation is not None else times[:1]:
+            self._pose(scene, time)
+            boxes.append(scene.bounds)
+        box = np.array([np.min(boxes, (0, 1)), np.max(boxes, (0, 1))])
+        angles = np.linspace(0, 360 if options.turntable else 0, len(times), endpoint=False)
+        turns = [ts.transform(rotation=(0, angle, 0)) @ ts.transform(-box.mean(0)) for angle in angles]
+        corners, swept = ts.Mesh(list(product(*box.T)), topology="points"), ts.Scene()
+        swept.add_instances(corners, ts.Material(ts.shaders.unlit), turns)
+        camera = ts.Camera.framing(swept, aspect, options.toward)
+        return [replace(camera, world_to_view=camera.world_to_view @ turn) for turn in turns]
+
+
+def _shader(name: str) -> ts.Shader:
+    if name.lower().endswith(".py"):
+        return load_shader(name)
+    shader: ts.Shader = getattr(ts.shaders, one_of("a shader that is not a .py file", name, ts.shaders.__all__))
+    return shader
