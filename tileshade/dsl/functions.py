@@ -103,7 +103,9 @@ class Function:
         return self if instance is None else MethodType(self, instance)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        return self.recipe or self.__qualname__
+        from tileshade.dsl.pickling import reduced
+
+        return self.recipe or reduced(self)
 
     def __repr__(self) -> str:
         return f"<dsl.{self.role} {self.__qualname__}>"

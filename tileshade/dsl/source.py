@@ -109,6 +109,9 @@ class Source:
         self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         self._captured = self._look_up(_defining_locals(code))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_captured": self.namespace}
+
     @cached_property
     def tree(self) -> ast.FunctionDef:
         return desugar(self.definition, self.span)

@@ -40,6 +40,9 @@ class Type:
     def with_kind(self, kind: Kind) -> Type:
         return vector(kind, self.size)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vector, (self.kind, self.size)
+
     def __repr__(self) -> str:
         return self.kind if self.size == 1 else f"{self.kind}{self.size}"
 

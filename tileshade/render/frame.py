@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,12 @@ class Frame:
 
     def __getitem__(self, view: int) -> Frame:
         """One of the views that `render_views` gave."""
+        if self._views is None:
+            raise Error("this frame is one view; index one of its outputs, as in frame.color[0]")
         return Frame({name: array[view] for name, array in self.outputs.items()})
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[view] for view in range(len(next(iter(self.outputs.values())))))
 
     @property
     def outputs(self) -> dict[str, NDArray[Any]]:

@@ -1,0 +1,64 @@
+"""Views spread over a Ray cluster. See docs/data-sets.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from tileshade.errors import Error
+from tileshade.optional import optional_library
+from tileshade.render.frame import Frame
+from tileshade.render.renderer import Renderer
+from tileshade.scene import checks
+from tileshade.scene.camera import Camera
+from tileshade.scene.scene import Scene
+
+_RESTARTS = 3
+
+
+class _Worker:
+    def __init__(self, scene: Scene, size: tuple[int, int], settings: dict[str, Any]) -> None:
+        self._scene, self._size, self._settings = scene, size, settings
+        self._renderer: Renderer | None = None
+
+    def render(self, cameras: list[Camera], outputs: Iterable[str]) -> Frame | Error:
+        try:
+            self._renderer = self._renderer or Renderer(*self._size, **self._settings)
+            return self._renderer.render_views(self._scene, cameras, outputs)
+        except Error as error:
+            return Error(str(error))
+
+
+def render_views(
+    scene: Scene,
+    cameras: Iterable[Camera],
+    size: tuple[int, int],
+    outputs: Iterable[str] = ("color",),
+    workers: int = 2,
+    batch: int = 16,
+    actor_options: dict[str, Any] | None = None,
+    **settings: Any,
+) -> Iterator[Frame]:
+    """A frame for each camera, in order. `settings` are a `ts.Renderer`'s."""
+    ray, remaining = optional_library("ray", "tileshade.ray"), iter(cameras)
+    checks.whole(batch, "batch", 1, 2**20)
+    options = {"max_restarts": _RESTARTS, "max_task_retries": _RESTARTS} | (actor_options or {})
+    names = outputs if isinstance(outputs, str) else tuple(outputs)
+    stored, start = ray.put(checks.instance(scene, Scene, "scene")), ray.remote(_Worker).options(**options).remote
+    actors = [start(stored, size, settings) for _ in range(checks.whole(workers, "workers", 1, 2**20))]
+    pool, batches = ray.util.ActorPool(actors), iter(lambda: list(islice(remaining, batch)), [])
+    try:
+        ahead = 2 * workers  # so that neither cameras nor frames pile up
+        while True:
+            for views in islice(batches, ahead):
+                pool.submit(lambda actor, each: actor.render.remote(each, names), views)
+            if not pool.has_next():
+                return
+            frames, ahead = pool.get_next(), 1
+            if isinstance(frames, Error):
+                raise frames
+            yield from Frame({name: array.copy() for name, array in frames.outputs.items()})
+    finally:
+        for actor in actors:
+            ray.kill(actor)
