@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -124,6 +125,30 @@ def test_textures_are_found_as_exporters_name_them(tmp_path, name):
     text = "mtllib My Model.MTL\nusemtl é\n" + TRIANGLE + "vt 0 0.75\nf 1/1 2/1 3/1"
     color = ts.render(load(tmp_path, "a.obj", text.encode("latin-1")), size=(16, 16)).color[10, 6]
     assert (color > 128).tolist() == [True, False, False, True]
+
+
+def test_a_ply_texture(tmp_path):
+    Image.fromarray(np.repeat(np.array([[(255, 0, 0)], [(0, 0, 255)]], np.uint8), 8, 0)).save(tmp_path / "a b.png")
+    text = ply(ELL, [(3, 4, 5)] * 2).replace("3 3 4 5", "3 3 4 5 6" + " 0 0.75" * 3)
+    text = text.replace("end_header", "property list uchar float texcoord\ncomment TextureFile a b.png\nend_header")
+    assert (ts.render(load(tmp_path, "a.ply", text), size=(16, 16)).color[10, 6, :3] > 128).tolist() == [1, 0, 0]
+
+
+def test_faces_are_wound_as_their_normals_say(tmp_path):
+    assert areas(load(tmp_path, "a.obj", TRIANGLE + "vn 0 0 1\nf 3//1 2//1 1//1")).tolist() == [0.5]
+
+
+def test_a_trimesh_is_added_with_its_colours():
+    box, scene = trimesh.creation.box(), ts.Scene()
+    box.visual.vertex_colors = (255, 128, 0, 255)
+    scene.add(box, ts.Material(ts.shaders.unlit))
+    np.testing.assert_allclose(ts.render(scene, size=(8, 8)).color[4, 4], (255, 128, 0, 255), atol=1)
+
+
+def test_an_unnamed_material_of_a_missing_library_is_grey(tmp_path):
+    with pytest.warns(UserWarning, match="gone.mtl"):
+        scene = load(tmp_path, "a.obj", "mtllib gone.mtl\nusemtl \n" + TRIANGLE + "f 1 2 3")
+    assert scene.nodes[0].material["color"] == (0.8, 0.8, 0.8, 1)
 
 
 def test_materials(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tileshade.errors import Error
 from tileshade.formats.gltf.scenes import read_gltf
-from tileshade.formats.references import Folder
+from tileshade.formats.references import Companions, Folder
 from tileshade.images.files import as_path, read_file
 from tileshade.scene.scene import Scene
 
@@ -48,5 +48,5 @@ def _read(kind: str, data: bytes, folder: Folder, skipped: dict[str, None], scen
     from tileshade.formats import obj, scans
 
     if kind == ".obj":
-        return obj.read_obj(data, folder, skipped)
-    return scans.read_ply(data) if kind == ".ply" else scans.read_stl(data)
+        return obj.read_obj(data, Companions(folder, skipped))
+    return scans.read_ply(data, Companions(folder, skipped)) if kind == ".ply" else scans.read_stl(data)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -13,30 +12,26 @@ from numpy.typing import NDArray
 
 from tileshade.errors import Error
 from tileshade.formats.plain import NEUTRAL, plain_material, stroke_material, text_of, vertex_colors
-from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate
-from tileshade.formats.references import Folder
-from tileshade.images.files import decode_image, read_file
+from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate, wound
+from tileshade.formats.references import Companions
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
-from tileshade.scene.texture import Texture
 
 _BAD_VERTEX = re.compile(r"\nv[ \t](?![ \t]*+[-+.\d][-+.\deE]*+(?:[ \t]++[-+.\d][-+.\deE]*+){2}(?:\s|#|$))")
 
 
-def read_obj(data: bytes, folder: Folder, problems: dict[str, None]) -> Scene:
+def read_obj(data: bytes, files: Companions) -> Scene:
     text = "\n" + _text(data)
     if bad := _BAD_VERTEX.search(text):
         line = text.count("\n", 0, bad.end())
         raise Error(f"line {line} does not give a vertex three numbers, such as: v 0.5 1 -2")
-    library = _Library(folder, problems)
     reader, options = tinyobjloader.ObjReader(), tinyobjloader.ObjReaderConfig()
     options.triangulate = False
-    definitions = "\n".join(library.read(names.strip()) for names in re.findall(r"\n[ \t]*mtllib[ \t]+(.+)", text))
-    if not reader.ParseFromString(text, definitions, options):
+    if not reader.ParseFromString(text, _definitions(text, files), options):
         raise Error(f"it is not valid OBJ ({' '.join(reader.Error().split())})")
     vertices, scene = _Vertices(reader.GetAttrib()), Scene()
-    materials = {number: library.material(source) for number, source in enumerate(reader.GetMaterials())}
+    materials = {number: _material(source, files) for number, source in enumerate(reader.GetMaterials()) if source.name}
     unnamed = plain_material(NEUTRAL if vertices.colors is None else (1, 1, 1))
     for shape in reader.GetShapes():
         for number, mesh in vertices.surfaces(shape.mesh):
@@ -80,10 +75,11 @@ class _Vertices:
             normals, normal = creased_normals(self.positions[used], local.reshape(-1, 3))
         uv = np.where((uv >= 0) & (uv < len(self._uvs)), uv, -1)  # some exporters number UVs that they never write
         first, indices = shared_corners(vertex, normal, uv)
+        points, normals = self.positions[vertex[first]], normals[checked(normal.ravel()[first], len(normals), "normal")]
         return Mesh(
-            self.positions[vertex[first]],
-            indices,
-            normals[checked(normal.ravel()[first], len(normals), "normal")],
+            points,
+            wound(indices, points, normals),
+            normals,
             uvs=self._uvs[uv[first]],
             colors=None if self.colors is None else self.colors[vertex[first]],
         )
@@ -96,57 +92,26 @@ class _Vertices:
         return Mesh(self.positions[ends], colors=None if self.colors is None else self.colors[ends], topology="lines")
 
 
-class _Library:
-    """A file that cannot be read is noted as a problem, and left out."""
+def _definitions(text: str, files: Companions) -> str:
+    """An `mtllib` line names one file, which may have spaces, or several."""
+    lines = re.findall(r"\n[ \t]*mtllib[ \t]+(.+)", text)
+    names = [name for line in lines for name in re.split(r"(?i)(?<=\.mtl)\s+", line.strip())]
+    joined = "\n".join(_text(files.read(name)) for name in dict.fromkeys(names))
+    return re.sub(r"(?m)^[ \t]*Ke\b", "glow", joined)  # the library reads Ke, but does not give it
 
-    def __init__(self, folder: Folder, problems: dict[str, None]) -> None:
-        self._folders, self._problems = [folder], problems
-        self._textures: dict[str, Texture | None] = {}
 
-    def read(self, names: str) -> str:
-        """A line names one file, which may have spaces, or several."""
-        texts = []
-        for name in re.split(r"(?<=\.mtl)\s+", names, flags=re.IGNORECASE):
-            try:
-                path = self._find(name)
-                texts.append(_text(read_file(path)))
-                self._folders.append(Folder(path.parent, self._folders[0].root))
-            except Error as error:
-                self._problems[f"{name!r} ({error})"] = None
-        return re.sub(r"(?m)^[ \t]*Ke\b", "glow", "\n".join(texts))  # the library reads Ke, but does not give it
-
-    def material(self, source: Any) -> Material:
-        base_map = self._texture(source.diffuse_texname)
-        color = (1, 1, 1) if base_map else NEUTRAL if source.diffuse_texname else np.clip(source.diffuse, 0, 1).tolist()
-        emission_map, glow = self._texture(source.emissive_texname), source.GetCustomParameter("glow").split()[:3]
-        return plain_material(
-            tuple(color),
-            source.dissolve if source.dissolve > 0 else 1,  # MeshLab writes "Tr 1" for opaque
-            base_map=base_map,
-            cutout=bool(base_map and source.alpha_texname),
-            roughness=min(source.roughness or (2 / (max(source.shininess, 0) + 2)) ** 0.25, 1),
-            metallic=np.clip(source.metallic, 0, 1),
-            normal_map=self._texture(source.normal_texname),
-            emission=(1, 1, 1) if emission_map else np.resize(np.array(glow, float), 3).clip(0, 1),
-            emission_map=emission_map,
-        )
-
-    def _texture(self, name: str) -> Texture | None:
-        if (name := name.strip()) and name not in self._textures:
-            try:
-                self._textures[name] = Texture(decode_image(read_file(self._find(name)), name))
-            except Error as error:
-                self._textures[name] = self._problems[f"{name!r} ({error})"] = None
-        return self._textures.get(name)
-
-    def _find(self, name: str) -> Path:
-        """Exporters write paths from the artist's machine, so the bare name is tried too."""
-        name, problems = name.strip('"'), []
-        for each in (name, PureWindowsPath(name).name):
-            for folder in reversed(self._folders):
-                try:
-                    if (path := folder.find(each)).is_file():
-                        return path
-                except Error as error:
-                    problems.append(error)
-        raise problems[0] if problems else Error("there is no such file")
+def _material(source: Any, files: Companions) -> Material:
+    base_map, emission_map = files.texture(source.diffuse_texname), files.texture(source.emissive_texname)
+    color = (1, 1, 1) if base_map else NEUTRAL if source.diffuse_texname else np.clip(source.diffuse, 0, 1).tolist()
+    glow = np.array(source.GetCustomParameter("glow").split()[:3], float)
+    return plain_material(
+        tuple(color),
+        source.dissolve if source.dissolve > 0 else 1,  # MeshLab writes "Tr 1" for opaque
+        base_map=base_map,
+        cutout=bool(base_map and source.alpha_texname),
+        roughness=min(source.roughness or (2 / (max(source.shininess, 0) + 2)) ** 0.25, 1),
+        metallic=np.clip(source.metallic, 0, 1),
+        normal_map=files.texture(source.normal_texname),
+        emission=(1, 1, 1) if emission_map else np.resize(glow, 3).clip(0, 1),
+        emission_map=emission_map,
+    )

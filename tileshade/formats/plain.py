@@ -13,6 +13,7 @@ from tileshade.images.color import srgb_to_linear
 from tileshade.scene.material import Material
 
 _SOLID, _TRANSLUCENT = (each.with_state(cull="off") for each in (shaders.standard, shaders.standard_translucent))
+_STROKE = shaders.unlit.with_state(point_size=3)
 NEUTRAL = (0.8, 0.8, 0.8)
 
 
@@ -26,7 +27,7 @@ def plain_material(color: tuple[float, ...] = NEUTRAL, alpha: float = 1, **value
 
 def stroke_material(is_colored: bool) -> Material:
     """For lines and points."""
-    return Material(shaders.unlit, color=(1, 1, 1) if is_colored else (0.5, 0.5, 0.5))
+    return Material(_STROKE, color=(1, 1, 1) if is_colored else (0.5, 0.5, 0.5))
 
 
 def vertex_colors(srgb: NDArray[Any]) -> NDArray[Any]:

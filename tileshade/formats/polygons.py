@@ -44,7 +44,7 @@ def triangulate(points: NDArray[Any], sizes: NDArray[Any]) -> tuple[NDArray[Any]
 def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[Any]:
     from mapbox_earcut import triangulate_float64
 
-    flat = np.ascontiguousarray(np.delete(ring, np.abs(normal).argmax(), 1), np.float64)
+    flat = np.ascontiguousarray((ring - ring[0]) @ np.linalg.svd(normal[None])[2][1:].T, np.float64)
     triangles = np.asarray(triangulate_float64(flat, np.array([len(ring)], np.uint32))).reshape(-1, 3)
     return np.where((_areas(ring, triangles) @ normal < 0)[:, None], triangles[:, ::-1], triangles)
 
@@ -68,6 +68,13 @@ def creased_normals(positions: NDArray[Any], triangles: NDArray[Any]) -> tuple[N
     groups = (np.cumsum(groups == np.arange(len(groups))) - 1)[groups]
     sums = np.column_stack([np.bincount(groups, np.repeat(component, 3)) for component in areas.T])
     return _unit(sums), groups.reshape(-1, 3)
+
+
+def wound(indices: NDArray[Any], positions: NDArray[Any], normals: NDArray[Any]) -> NDArray[Any]:
+    """Triangles whose fronts are on the side of their normals."""
+    triangles = indices.reshape(-1, 3)
+    is_backward = np.einsum("tk,tck->t", _areas(positions, triangles), normals[triangles]) < 0
+    return np.where(is_backward[:, None], triangles[:, ::-1], triangles)
 
 
 def _unit(vectors: NDArray[Any]) -> NDArray[Any]:

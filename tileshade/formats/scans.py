@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from tileshade.errors import Error
 from tileshade.formats.plain import NEUTRAL, plain_material, stroke_material, text_of, vertex_colors
-from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate
+from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate, wound
+from tileshade.formats.references import Companions
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
 
@@ -38,8 +39,9 @@ def read_stl(data: bytes) -> Scene:
     return scene
 
 
-def read_ply(data: bytes) -> Scene:
+def read_ply(data: bytes, files: Companions) -> Scene:
     header, end, body = data.partition(b"end_header")
+    textures = re.findall(r"(?im)^comment\s+TextureFile\s(.+)", text_of(header))
     header = _tidy(re.sub(rb"[\r\n](comment|obj_info)[^\r\n]*", b"", header))
     data = header + (_tidy(end + body) if b"format ascii" in header else end + body)
     parsed, scene = _parsed("ply", data, fix_texture=False, skip_materials=True), Scene()
@@ -60,11 +62,31 @@ def read_ply(data: bytes) -> Scene:
     vertex, normals = corners[rows].ravel(), parsed.get("vertex_normals")
     normals, normal = creased_normals(positions, corners[rows]) if normals is None else (normals, vertex)
     colors, color = (colors, vertex) if face_colors is None else (face_colors, np.repeat(polygons, 3))
-    first, indices = shared_corners(vertex, normal, color)
-    colors = None if colors is None else colors[color[first]]
-    mesh = Mesh(positions[vertex[first]], indices, normals[normal.ravel()[first]], colors=colors)
-    scene.add(mesh, plain_material(NEUTRAL if colors is None else (1, 1, 1)))
+    uvs, uv = _uvs(elements, vertex, rows.ravel())
+    if len(textures) > 1:
+        raise Error("it has several textures, and only one is read from PLY; save it as OBJ or glTF")
+    base_map = files.texture(textures[0]) if textures and uvs is not None else None
+    first, indices = shared_corners(vertex, normal, color, uv)
+    points, normals = positions[vertex[first]], normals[normal.ravel()[first]]
+    colors = None if colors is None or base_map else colors[color[first]]
+    uvs = None if uvs is None else uvs[uv[first]] * (1, -1) + (0, 1)
+    mesh = Mesh(points, wound(indices, points, normals), normals, uvs=uvs, colors=colors)
+    scene.add(mesh, plain_material(NEUTRAL if colors is None and not base_map else (1, 1, 1), base_map=base_map))
     return scene
+
+
+def _uvs(elements: Any, vertex: NDArray[Any], corner: NDArray[Any]) -> tuple[NDArray[Any] | None, NDArray[Any]]:
+    """Those of faces or of vertices, and the index of each corner's."""
+    if "texcoord" in elements["face"]["properties"]:
+        lists = elements["face"]["data"]["texcoord"]
+        values = lists["f1"] if lists.dtype.names else np.concatenate(lists) if lists.dtype == object else lists
+        if values.size > 2 * corner.max():
+            pairs, numbers = np.unique(np.ravel(values).astype(float).view(complex), return_inverse=True)
+            return pairs.view(float).reshape(-1, 2), numbers[corner]
+    for names in (("s", "t"), ("u", "v"), ("texture_u", "texture_v")):
+        if set(names) <= set(elements["vertex"]["properties"]):
+            return np.column_stack([elements["vertex"]["data"][name] for name in names]), vertex
+    return None, vertex
 
 
 def _tidy(lines: bytes) -> bytes:

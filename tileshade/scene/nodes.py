@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tileshade.errors import Error, one_of
+from tileshade.images.color import srgb_to_linear
 from tileshade.scene import checks
 from tileshade.scene.lights import LAYERS
 from tileshade.scene.material import Material
@@ -72,6 +74,14 @@ class _Setting(Generic[T]):
         node._poses.structure_version += 1
 
 
+def _mesh(value: Any, name: str) -> Mesh:
+    if "trimesh" in sys.modules and isinstance(value, sys.modules["trimesh"].Trimesh):
+        uvs, is_painted = getattr(value.visual, "uv", None), value.visual.kind in ("vertex", "face")
+        colors = srgb_to_linear(value.visual.vertex_colors[:, :3] / 255) if is_painted else None
+        return Mesh(value.vertices, value.faces, uvs=None if uvs is None else uvs * (1, -1) + (0, 1), colors=colors)
+    return checks.instance(value, Mesh, name)
+
+
 def _switch(value: bool, name: str) -> bool:
     return bool(one_of(name, value, (True, False)))
 
@@ -83,7 +93,7 @@ class Instances:
     """
 
     __slots__ = ("_material", "_poses", "_settings", "overrides", "rows")
-    mesh = _Setting(lambda value, name: checks.instance(value, Mesh, name))
+    mesh = _Setting(_mesh)
     layer = _Setting(lambda value, name: checks.whole(value, name, 0, LAYERS - 1), 0)
     cast_shadows, receive_shadows = _Setting(_switch, True), _Setting(_switch, True)
     lightmap = _Setting(lambda value, name: None if value is None else checks.instance(value, Texture, name))
