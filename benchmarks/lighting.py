@@ -19,7 +19,7 @@ from benchmarks.workloads import pebble
 
 SIZE = (1920, 1080)
 Draw = Callable[[int], NDArray[Any]]
-_MOST_MEMORY = 12 << 30  # pyrender can take all there is
+MOST_MEMORY = 12 << 30  # pyrender can take all there is
 
 
 def _hall(lights: list[ts.PointLight]) -> tuple[Draw, float]:
@@ -112,7 +112,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=15)
     parser.add_argument("--pictures", type=Path, metavar="FOLDER")
     options = parser.parse_args()
-    resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, _MOST_MEMORY))
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
     pictures = {"lights": many_lights(options.frames)}
     if options.model:
         pictures["shadow"] = shadow(options.model, options.frames)
