@@ -56,7 +56,7 @@ def test_triangles_fill_a_star_and_keep_its_winding(radii, axes, sign):
 @pytest.mark.parametrize(
     ("name", "contents", "area"),
     [
-        ("ell.OBJ", "\ufeff" + "".join(f"v {x} {y} {z}\r\n" for x, y, z in ELL) + "f 1 2 3 \\\r\n4 5 6", 3),
+        ("ell.OBJ", "\ufeff" + "".join(f"v {x} {y} {z}\r\n" for x, y, z in ELL) + "f 1 2 3 \\\r\n4 5 6 # an L", 3),
         ("negative.obj", TRIANGLE + "f -3 -2 -1\n" + TRIANGLE.replace("1", "4") + "f -3 -2 -1\n", 8.5),
         ("ell.ply", ply(ELL, [range(6)]), 3),
         ("mixed.ply", ply(ELL, [(0, 1, 4, 5), (1, 2, 3), (1, 3, 4)]), 3),
@@ -69,7 +69,7 @@ def test_triangles_fill_a_star_and_keep_its_winding(radii, axes, sign):
         ("little.ply", ply(ELL, [range(6)], "binary_little_endian"), 3),
         ("big.ply", ply(ELL, [range(6)] * 2, "binary_big_endian"), 6),
         ("text.stl", STL + STL.replace(" a", " b"), 6),
-        ("binary.stl", struct.pack("<80sI12fH", b"solid", 1, *[0] * 6, 2, 0, 0, 0, 3, 0, 0), 3),
+        ("binary.stl", struct.pack("<80sI12fH2x", b"solid", 1, *[0] * 6, 2, 0, 0, 0, 3, 0, 0), 3),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
@@ -88,9 +88,11 @@ def test_faces(tmp_path, name, contents, area):
         ("a.ply", ply(ELL, [(0, 1, 9)] * 2), "a vertex that it does not have"),
         ("a.ply", ply(ELL, [(0, 1, 2)] * 3)[:-8], "truncated"),
         ("a.ply", ply(ELL, [(0, 1, 2)], "binary_little_endian")[:-2], "truncated"),
+        ("a.ply", ply(ELL, [(0, 1, 2)] * 2)[:-3], "truncated"),
+        ("a.obj", TRIANGLE + "f 1 2 3\nf 1 3", "truncated"),
         ("a.stl", STL[:60], "truncated"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_file_names_its_cause(tmp_path, name, contents, message):
     with pytest.raises(ts.Error, match=message):
@@ -116,7 +118,7 @@ def test_only_gentle_folds_are_smoothed(tmp_path, rise, normals):
     assert len(np.unique(mesh.normals, axis=0)) == normals
 
 
-@pytest.mark.parametrize("name", ["MAPS\\Café 1.PNG", "-s 1 1 1 maps/café 1.png", "C:\\Art\\Café 1.png"])
+@pytest.mark.parametrize("name", ["MAPS\\Café 1.PNG", "-s 1 1 1 -o 0 maps/café 1.png", "C:\\Art\\Café 1.png"])
 def test_textures_are_found_as_exporters_name_them(tmp_path, name):
     (tmp_path / "maps").mkdir()
     texels = np.repeat(np.array([[(255, 0, 0)], [(0, 0, 255)]], np.uint8), 8, 0)
@@ -149,6 +151,12 @@ def test_an_unnamed_material_of_a_missing_library_is_grey(tmp_path):
     with pytest.warns(UserWarning, match="gone.mtl"):
         scene = load(tmp_path, "a.obj", "mtllib gone.mtl\nusemtl \n" + TRIANGLE + "f 1 2 3")
     assert scene.nodes[0].material["color"] == (0.8, 0.8, 0.8, 1)
+
+
+def test_zero_normals_are_replaced_and_one_number_is_a_grey(tmp_path):
+    (tmp_path / "a.mtl").write_text("newmtl a\nKd 0.5\n")
+    (node,) = load(tmp_path, "a.obj", "mtllib a.mtl\nusemtl a\n" + TRIANGLE + "vn 0 0 0\nf 1//1 2//1 3//1").nodes
+    assert (node.mesh.normals.tolist(), node.material["color"]) == ([[0, 0, 1]] * 3, (0.5, 0.5, 0.5, 1))
 
 
 def test_materials(tmp_path):

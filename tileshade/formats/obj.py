@@ -19,10 +19,17 @@ from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
 
 _BAD_VERTEX = re.compile(r"\nv[ \t](?![ \t]*+[-+.\d][-+.\deE]*+(?:[ \t]++[-+.\d][-+.\deE]*+){2}(?:\s|#|$))")
+_MTL_REWRITES = (
+    (r"^[ \t]*Ke\b", "glow"),  # the library reads Ke, but does not give it
+    (r"^[ \t]*Kd[ \t]+(\S+)[ \t]*$", r"Kd \1 \1 \1"),
+    (r"[ \t]-[ost](?:[ \t]+[-+.\de]+(?=[ \t])){1,3}", ""),  # it would take a file's name for a missing number
+)
 
 
 def read_obj(data: bytes, files: Companions) -> Scene:
-    text = "\n" + _text(data)
+    text = "\n" + re.sub(r" #(?: .*)?(?=\n|$)", "", _text(data))
+    if re.fullmatch(r"f(\s+\S+){0,2}\s*", text.rpartition("\n")[2]):
+        raise Error("it is truncated, in its last face")
     if bad := _BAD_VERTEX.search(text):
         line = text.count("\n", 0, bad.end())
         raise Error(f"line {line} does not give a vertex three numbers, such as: v 0.5 1 -2")
@@ -70,12 +77,12 @@ class _Vertices:
 
     def _mesh(self, vertex: NDArray[Any], normal: NDArray[Any], uv: NDArray[Any]) -> Mesh:
         normals = self._normals
-        if (normal < 0).any() or not len(normals):
+        if (normal < 0).any() or not len(normals) or not normals[checked(normal, len(normals), "normal")].any(1).all():
             used, local = np.unique(vertex, return_inverse=True)
             normals, normal = creased_normals(self.positions[used], local.reshape(-1, 3))
         uv = np.where((uv >= 0) & (uv < len(self._uvs)), uv, -1)  # some exporters number UVs that they never write
         first, indices = shared_corners(vertex, normal, uv)
-        points, normals = self.positions[vertex[first]], normals[checked(normal.ravel()[first], len(normals), "normal")]
+        points, normals = self.positions[vertex[first]], normals[normal.ravel()[first]]
         return Mesh(
             points,
             wound(indices, points, normals),
@@ -97,7 +104,9 @@ def _definitions(text: str, files: Companions) -> str:
     lines = re.findall(r"\n[ \t]*mtllib[ \t]+(.+)", text)
     names = [name for line in lines for name in re.split(r"(?i)(?<=\.mtl)\s+", line.strip())]
     joined = "\n".join(_text(files.read(name)) for name in dict.fromkeys(names))
-    return re.sub(r"(?m)^[ \t]*Ke\b", "glow", joined)  # the library reads Ke, but does not give it
+    for pattern, replacement in _MTL_REWRITES:
+        joined = re.sub(pattern, replacement, joined, flags=re.MULTILINE)
+    return joined
 
 
 def _material(source: Any, files: Companions) -> Material:

@@ -17,6 +17,8 @@ from tileshade.formats.references import Companions
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
 
+_MOST_PADDING = 1 << 16
+
 
 def _parsed(kind: str, data: bytes, **options: bool) -> Any:
     read = getattr(import_module(f"trimesh.exchange.{kind}"), f"load_{kind}")
@@ -29,8 +31,8 @@ def _parsed(kind: str, data: bytes, **options: bool) -> Any:
 
 def read_stl(data: bytes) -> Scene:
     """Each solid is an object, with flat faces."""
-    is_text = len(data) != 84 + 50 * int.from_bytes(data[80:84], "little")
-    data = text_of(data).encode() if is_text else data
+    binary_size = 84 + 50 * int.from_bytes(data[80:84], "little")  # text would promise gigabytes
+    data = data[:binary_size] if 0 <= len(data) - binary_size < _MOST_PADDING else text_of(data).encode()
     parsed, scene, material = _parsed("stl", data), Scene(), plain_material()
     for solid in parsed.get("geometry", {"": parsed}).values():
         scene.add(Mesh(solid["vertices"]), material)
@@ -55,12 +57,15 @@ def read_ply(data: bytes, files: Companions) -> Scene:
     for name, count in (("vertex", len(positions)), ("face", len(sizes))):
         if count != (promised := elements.get(name, {}).get("length", 0)):
             raise Error(f"it is truncated: its header promises {promised:,} of {name!r}, and it has {count:,}")
+    if len(sizes) and sizes[-1] < 3:
+        raise Error("it is truncated, in its last face")
     if not len(sizes):
         scene.add(Mesh(positions, colors=colors, topology="points"), stroke_material(colors is not None))
         return scene
     rows, polygons = triangulate(positions[checked(corners, len(positions), "vertex")], sizes)
     vertex, normals = corners[rows].ravel(), parsed.get("vertex_normals")
-    normals, normal = creased_normals(positions, corners[rows]) if normals is None else (normals, vertex)
+    has_normals = normals is not None and normals[vertex].any(1).all()
+    normals, normal = (normals, vertex) if has_normals else creased_normals(positions, corners[rows])
     colors, color = (colors, vertex) if face_colors is None else (face_colors, np.repeat(polygons, 3))
     uvs, uv = _uvs(elements, vertex, rows.ravel())
     if len(textures) > 1:

@@ -17,10 +17,11 @@ def _jobs(options: argparse.Namespace) -> dict[Path, Path]:
     """The model for each file. A default name keeps the model's ending, so that it is not its texture's."""
     moves = options.turntable or options.animation is not None
     ending = options.format or ("npz" if options.outputs else "gif" if moves else "png")
-    first, output = options.models[0], options.output
-    if len(options.models) == 1 and not first.is_dir() and not (output and (output.is_dir() or not output.suffix)):
+    first, output = options.models[0], options.output and Path(options.output)
+    is_file = output and output.suffix and not output.is_dir() and not options.output.endswith(("/", os.sep))
+    if len(options.models) == 1 and not first.is_dir() and (is_file or not output):
         return {output or Path(f"{first.name}.{ending}"): first}
-    if output and output.suffix and not output.is_dir():
+    if is_file:
         raise ts.Error(f"for several models, -o is a folder, and {output} looks like a file; see --format")
     jobs: dict[Path, Path] = {}
     for given in options.models:

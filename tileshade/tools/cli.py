@@ -51,7 +51,7 @@ def _animation(text: str) -> str | int:
 def _add_render(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("models", type=Path, nargs="+", metavar="MODEL", help="a model file, or a folder of them")
-    add("-o", "--output", type=Path, help="a file, or a folder (default: MODEL.png, in renders/ if there are several)")
+    add("-o", "--output", help="a file, or a folder (default: MODEL.png, in renders/ if there are several)")
     add("--format", choices=[kind[1:] for kind in FILE_KINDS], help="the ending of files that -o does not name")
     add("--outputs", nargs="+", choices=FRAME_OUTPUTS, metavar="NAME", help="for .npz or .exr: %(choices)s")
     add("--skip-existing", action="store_true", help="leave out models whose file is already there")
@@ -107,8 +107,13 @@ def _demo(options: argparse.Namespace) -> int:
     return 0
 
 
+def _with_negative_vectors(arguments: Sequence[str]) -> list[str]:
+    """argparse takes -1,0,0 for an option, unless it has a space."""
+    return [f"{each} " if re.match(r"-[\d.]+,", each) else each for each in arguments]
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = _parser().parse_args(_with_negative_vectors(sys.argv[1:] if arguments is None else arguments))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: print(f"tileshade: warning: {message}", file=sys.stderr)
         try:

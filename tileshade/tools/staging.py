@@ -32,7 +32,7 @@ class Stage:
             raise ts.Error(f"--outputs go in a .npz or .exr, not a {kind}")
         if options.turntable and options.camera is not None:
             raise ts.Error("give either --turntable or --camera")
-        checks.whole(options.turntable or 1, "--turntable", 1, MOST_FRAMES)
+        checks.whole(1 if options.turntable is None else options.turntable, "--turntable", 1, MOST_FRAMES)
         checks.number(options.fps, "--fps", above=0)
         self._outputs = options.outputs or default_outputs(kind)
         self._shader = options.shader and _shader(options.shader)
