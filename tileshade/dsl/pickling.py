@@ -20,25 +20,27 @@ def _is_importable(function: Any) -> bool:
     )
 
 
-def _library_name(value: Any) -> str | None:
-    """The library's own objects, such as `VIEW`, must stay themselves."""
-    modules = [(name, vars(module)) for name, module in sys.modules.copy().items() if name.startswith("tileshade.")]
-    return next((f"{name}:{key}" for name, scope in modules for key, each in scope.items() if each is value), None)
+def _library_names() -> dict[int, str]:
+    """By id. The library's own objects, such as `VIEW`, must stay themselves."""
+    scopes = [(name, vars(module)) for name, module in sys.modules.copy().items() if name.startswith("tileshade.")]
+    return {id(each): f"{name}:{key}" for name, scope in reversed(scopes) for key, each in reversed(scope.items())}
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Takes such functions apart itself, since a struct and its methods refer to each other."""
 
-    kind: type
+    def __init__(self, stream: io.BytesIO, kind: type) -> None:
+        super().__init__(stream)
+        self._kind, self._names = kind, _library_names()
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is self.kind and not vars(value)["recipe"] and not _is_importable(value):
+        if type(value) is self._kind and not vars(value)["recipe"] and not _is_importable(value):
             return (
                 object.__new__,
-                (self.kind,),
+                (self._kind,),
                 {name: part for name, part in vars(value).items() if name != "_runnable"},
             )
-        if type(value).__module__.startswith("tileshade.") and (name := _library_name(value)):
+        if type(value).__module__.startswith("tileshade.") and (name := self._names.get(id(value))):
             return resolve_name, (name,)
         return super().reducer_override(value)
 
@@ -46,7 +48,5 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 def reduced(function: Any) -> str | tuple[Any, ...]:
     if _is_importable(function):
         return str(function.__qualname__)
-    pickler = _Pickler(stream := io.BytesIO())
-    pickler.kind = type(function)
-    pickler.dump(function)
+    _Pickler(stream := io.BytesIO(), type(function)).dump(function)
     return pickle.loads, (stream.getvalue(),)

@@ -17,6 +17,7 @@ from tileshade.formats.references import Companions
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
+from tileshade.scene.surfaces import from_bottom_left
 
 _BAD_VERTEX = re.compile(r"\nv[ \t](?![ \t]*+[-+.\d][-+.\deE]*+(?:[ \t]++[-+.\d][-+.\deE]*+){2}(?:\s|#|$))")
 _MTL_REWRITES = (
@@ -46,7 +47,7 @@ def read_obj(data: bytes, files: Companions) -> Scene:
         if shape.lines.indices:
             scene.add(vertices.lines(shape.lines), stroke_material(vertices.colors is not None))
     if not scene.nodes:
-        cloud = Mesh(vertices.positions, colors=vertices.colors, topology="points")
+        cloud = Mesh.points(vertices.positions, colors=vertices.colors)
         scene.add(cloud, stroke_material(vertices.colors is not None))
     return scene
 
@@ -62,7 +63,7 @@ class _Vertices:
         )
         if not len(self.positions):
             raise Error("it has no vertices, or it is not UTF-8 text")
-        self._uvs = np.vstack([np.reshape(source.texcoords, (-1, 2)) * (1, -1) + (0, 1), (0, 0)])  # the last is for -1
+        self._uvs = np.vstack([from_bottom_left(np.reshape(source.texcoords, (-1, 2))), (0, 0)])  # the last is for -1
         self.colors = vertex_colors(colors) if len(colors) == len(self.positions) and (colors != 1).any() else None
 
     def surfaces(self, source: Any) -> Iterator[tuple[int, Mesh]]:
@@ -96,7 +97,7 @@ class _Vertices:
         ends = np.delete(
             np.column_stack([path[:-1], path[1:]]), np.cumsum(source.num_line_vertices)[:-1] - 1, 0
         ).ravel()
-        return Mesh(self.positions[ends], colors=None if self.colors is None else self.colors[ends], topology="lines")
+        return Mesh.lines(self.positions[ends], colors=None if self.colors is None else self.colors[ends])
 
 
 def _definitions(text: str, files: Companions) -> str:

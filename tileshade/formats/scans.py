@@ -16,6 +16,7 @@ from tileshade.formats.polygons import checked, creased_normals, shared_corners,
 from tileshade.formats.references import Companions
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
+from tileshade.scene.surfaces import from_bottom_left
 
 _MOST_PADDING = 1 << 16
 
@@ -60,7 +61,7 @@ def read_ply(data: bytes, files: Companions) -> Scene:
     if len(sizes) and sizes[-1] < 3:
         raise Error("it is truncated, in its last face")
     if not len(sizes):
-        scene.add(Mesh(positions, colors=colors, topology="points"), stroke_material(colors is not None))
+        scene.add(Mesh.points(positions, colors=colors), stroke_material(colors is not None))
         return scene
     rows, polygons = triangulate(positions[checked(corners, len(positions), "vertex")], sizes)
     vertex, normals = corners[rows].ravel(), parsed.get("vertex_normals")
@@ -74,7 +75,7 @@ def read_ply(data: bytes, files: Companions) -> Scene:
     first, indices = shared_corners(vertex, normal, color, uv)
     points, normals = positions[vertex[first]], normals[normal.ravel()[first]]
     colors = None if colors is None or base_map else colors[color[first]]
-    uvs = None if uvs is None else uvs[uv[first]] * (1, -1) + (0, 1)
+    uvs = None if uvs is None else from_bottom_left(uvs[uv[first]])
     mesh = Mesh(points, wound(indices, points, normals), normals, uvs=uvs, colors=colors)
     scene.add(mesh, plain_material(NEUTRAL if colors is None and not base_map else (1, 1, 1), base_map=base_map))
     return scene

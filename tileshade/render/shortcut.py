@@ -22,6 +22,7 @@ from tileshade.scene.material import Material
 from tileshade.scene.scene import Scene
 from tileshade.scene.shader import Shader
 from tileshade.scene.surroundings import Environment
+from tileshade.scene.transforms import nearest_rotation
 
 _KEY_LIGHT = (0.6, -0.55, -0.6)  # the way that it travels in view space, from the studio's main soft box
 
@@ -29,9 +30,8 @@ _KEY_LIGHT = (0.6, -0.55, -0.6)  # the way that it travels in view space, from t
 def in_studio(scene: Scene, camera: Camera) -> Scene:
     """The same objects, in a studio that turns with the camera."""
     lit, to_world = copy.copy(scene), np.linalg.inv(camera.world_to_view)[:3, :3]
-    left, _, right = np.linalg.svd(to_world)  # an OpenCV pose may hold a scale
     lit.lights = [DirectionalLight(to_world @ _KEY_LIGHT, (1, 0.98, 0.94), 0.3)]
-    lit.environment = Environment.studio(rotation=left @ right)
+    lit.environment = Environment.studio(rotation=nearest_rotation(to_world))  # an OpenCV pose may hold a scale
     return lit
 
 

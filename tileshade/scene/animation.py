@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tileshade.scene.deformation import Deformation
 from tileshade.scene.lights import DirectionalLight, PointLight, SpotLight
 from tileshade.scene.nodes import Instances
-from tileshade.scene.transforms import transform
+from tileshade.scene.transforms import nearest_rotation, transform
 
 if TYPE_CHECKING:
     from tileshade.scene.camera import Camera
@@ -102,5 +102,4 @@ class Rig:
 
 
 def _unscaled(matrix: NDArray[Any]) -> NDArray[Any]:
-    left, _, right = np.linalg.svd(matrix[:3, :3])
-    return np.block([[left @ right, matrix[:3, 3:]], [matrix[3:]]])
+    return np.block([[nearest_rotation(matrix), matrix[:3, 3:]], [matrix[3:]]])

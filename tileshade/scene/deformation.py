@@ -21,7 +21,7 @@ class Deformation(Editable):
     Assign to `joint_matrices` (joints, 4, 4) and `morph_weights` (targets,) to pose it.
     """
 
-    __slots__ = ("_boxes", "_joint_matrices", "_morph_weights", "joints", "morphs", "weights")
+    __slots__ = ("_boxes", "_joint_matrices", "_last_joint", "_morph_weights", "joints", "morphs", "weights")
 
     def __init__(
         self,
@@ -50,7 +50,8 @@ class Deformation(Editable):
         ]
         self.morphs = checks.read_only(np.array(offsets, np.float32))  # (3, targets, N, 3)
         self._boxes: tuple[object, NDArray[Any], NDArray[Any], NDArray[Any]] | None = None
-        self.joint_matrices = np.tile(np.eye(4), (self.joints.max(initial=-1) + 1, 1, 1))
+        self._last_joint = int(self.joints.max(initial=-1))
+        self.joint_matrices = np.tile(np.eye(4), (self._last_joint + 1, 1, 1))
         self.morph_weights = np.zeros(shape[0])
 
     @property
@@ -61,8 +62,8 @@ class Deformation(Editable):
     @joint_matrices.setter
     def joint_matrices(self, values: ArrayLike) -> None:
         matrices = checks.shaped(values, "joint_matrices", None, 4, 4)
-        if len(matrices) <= (last := self.joints.max(initial=-1)):
-            raise Error(f"a vertex uses joint {last}, but there are only {len(matrices)} joints")
+        if len(matrices) <= self._last_joint:
+            raise Error(f"a vertex uses joint {self._last_joint}, but there are only {len(matrices)} joints")
         self._joint_matrices = np.array(matrices, float)
         self._edited()
 
@@ -78,8 +79,9 @@ class Deformation(Editable):
     def hull(self, positions: NDArray[Any], version: object) -> NDArray[Any]:
         """Points whose convex hull holds the posed mesh: the corners of a box for each joint's vertices."""
         if self._boxes is None or self._boxes[0] != version:
-            used, finite = np.unique(self.joints[self.weights > 0]), np.nan_to_num(positions, posinf=0, neginf=0)
-            groups = [finite[((self.joints == joint) & (self.weights > 0)).any(1)] for joint in used] or [finite]
+            pulls = self.weights > 0
+            used, finite = np.unique(self.joints[pulls]), np.nan_to_num(positions, posinf=0, neginf=0)
+            groups = [finite[((self.joints == joint) & pulls).any(1)] for joint in used] or [finite]
             reach = np.array([self.morphs[0].min(1), self.morphs[0].max(1)])
             self._boxes = version, used, np.array([(group.min(0), group.max(0)) for group in groups]), reach
         _, used, boxes, reach = self._boxes

@@ -16,6 +16,7 @@ from tileshade.scene.lights import LAYERS
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.overrides import Overrides
+from tileshade.scene.surfaces import from_bottom_left
 from tileshade.scene.texture import Texture
 
 MOST_OBJECTS = 1 << 21  # their transforms fill the smallest binding that Vulkan allows
@@ -78,7 +79,7 @@ def _mesh(value: Any, name: str) -> Mesh:
     if "trimesh" in sys.modules and isinstance(value, sys.modules["trimesh"].Trimesh):
         uvs, is_painted = getattr(value.visual, "uv", None), value.visual.kind in ("vertex", "face")
         colors = srgb_to_linear(value.visual.vertex_colors[:, :3] / 255) if is_painted else None
-        return Mesh(value.vertices, value.faces, uvs=None if uvs is None else uvs * (1, -1) + (0, 1), colors=colors)
+        return Mesh(value.vertices, value.faces, uvs=None if uvs is None else from_bottom_left(uvs), colors=colors)
     return checks.instance(value, Mesh, name)
 
 

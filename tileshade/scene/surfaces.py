@@ -45,3 +45,8 @@ def vertex_tangents(
     tangents = _normalized(across - normals * np.sum(normals * across, 1, keepdims=True), any_tangent)
     mirrored = np.sum(np.cross(normals, tangents) * down, 1) > 0
     return np.column_stack([tangents, np.where(mirrored, -1, 1)])
+
+
+def from_bottom_left(uvs: NDArray[Any]) -> NDArray[Any]:
+    """UVs whose v runs up, as in OBJ and PLY, turned to run down."""
+    return np.asarray(uvs * (1, -1) + (0, 1))

@@ -50,3 +50,9 @@ def transforms(positions: NDArray[Any], quaternions: NDArray[Any], scales: NDArr
     matrices = np.tile(np.eye(4), (len(positions), 1, 1))
     matrices[:, :3, :3], matrices[:, :3, 3] = _quaternion_matrices(quaternions) * scales[:, None], positions
     return matrices
+
+
+def nearest_rotation(matrix: NDArray[Any]) -> NDArray[Any]:
+    """A transform's 3x3 part without its scale."""
+    left, _, right = np.linalg.svd(matrix[:3, :3])
+    return np.asarray(left @ right)

@@ -21,11 +21,15 @@ from tileshade.scene import checks
 MOST_FRAMES = 3600
 
 
+def moves(options: argparse.Namespace) -> bool:
+    return bool(options.turntable) or options.animation is not None
+
+
 class Stage:
     """What the options ask of every model."""
 
     def __init__(self, options: argparse.Namespace, kind: str) -> None:
-        self._options, self._moves = options, bool(options.turntable) or options.animation is not None
+        self._options, self._moves = options, moves(options)
         if self._moves and kind not in (".gif", ".mp4", ".npz"):
             raise ts.Error(f"a turntable or an animation goes in a .gif, .mp4 or .npz, not a {kind}")
         if options.outputs and kind not in (".npz", ".exr"):
@@ -58,7 +62,9 @@ class Stage:
             if not self._moves:
                 return frame
             for name, array in frame.outputs.items():
-                stacks.setdefault(name, np.empty((len(times), *array.shape), array.dtype))[number] = array
+                if number == 0:
+                    stacks[name] = np.empty((len(times), *array.shape), array.dtype)
+                stacks[name][number] = array
         return ts.Frame(stacks)
 
     def _dress(self, scene: ts.Scene) -> None:
@@ -99,7 +105,7 @@ class Stage:
         box = np.array([np.min(boxes, (0, 1)), np.max(boxes, (0, 1))])
         angles = np.linspace(0, 360 if options.turntable else 0, len(times), endpoint=False)
         turns = [ts.transform(rotation=(0, angle, 0)) @ ts.transform(-box.mean(0)) for angle in angles]
-        corners, swept = ts.Mesh(list(product(*box.T)), topology="points"), ts.Scene()
+        corners, swept = ts.Mesh.points(list(product(*box.T))), ts.Scene()
         swept.add_instances(corners, ts.Material(ts.shaders.unlit), turns)
         camera = ts.Camera.framing(swept, aspect, options.toward)
         return [replace(camera, world_to_view=camera.world_to_view @ turn) for turn in turns]

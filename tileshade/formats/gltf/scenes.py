@@ -62,12 +62,10 @@ def read_gltf(data: bytes, folder: Folder, skipped: dict[str, None], number: int
 
 def _rest(document: Document, node: Json) -> dict[str, Any]:
     rest: dict[str, Any] = {name: node.get(name, default) for name, default in _REST.items()}
-    if (
-        "matrix" in node
-        and (matrix := checks.shaped(node["matrix"], "a node's matrix", 16).reshape(4, 4).T).tolist()
-        != np.eye(4).tolist()
-    ):
-        rest["matrix"] = matrix
+    if "matrix" in node:
+        matrix = checks.shaped(node["matrix"], "a node's matrix", 16).reshape(4, 4).T
+        if not np.array_equal(matrix, np.eye(4)):
+            rest["matrix"] = matrix
     mesh = document.item("meshes", node["mesh"]) if "mesh" in node else {}
     targets = max((len(primitive.get("targets", ())) for primitive in mesh.get("primitives", ())), default=0)
     return rest | {"weights": node.get("weights") or mesh.get("weights") or [0] * targets}
