@@ -95,6 +95,7 @@ class Variant:
     is_trimmed: bool = False  # the last workgroups have invocations past the thread count
     tests_at_bottom: bool = False  # see `ir.loops`
     sample_cube: Callable[..., Any] | None = None  # see `Trace`
+    lower_textures: Callable[[Module], None] | None = None
     loop_check: tuple[int, Callable[[], None]] | None = None  # a budget, and what ends a kernel that may spend it
 
 
@@ -175,6 +176,7 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
         variant.half,
         variant.half_storage,
         variant.tests_at_bottom,
+        variant.lower_textures,
     )
 
 

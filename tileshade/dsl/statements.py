@@ -12,7 +12,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from tileshade.dsl import control, operations, tracing
 from tileshade.dsl.builtin_functions import INTRINSICS
@@ -25,19 +25,24 @@ from tileshade.dsl.numeric import apply, convert, select, truth
 from tileshade.dsl.source import assigned_names, root_of
 from tileshade.dsl.types import coerce_named, rebind
 from tileshade.errors import ShaderError
+from tileshade.ir.builder import Builder
 from tileshade.ir.nodes import Block, Op
 
 Step = Callable[[], None]
+T = TypeVar("T")
 
 
 def trace(entry: Callable[[], None], sample_cube: Callable[..., Any] | None = None) -> Block:
     """The IR for whatever `entry` does with the language's values."""
+    builder = Builder()
+    trace_into(builder, entry, sample_cube)
+    return builder.scope.block
 
-    def run() -> Block:
-        current = tracing.Trace(_inline, sample_cube)
-        tracing.CURRENT.set(current)
-        entry()
-        return current.builder.scope.block
+
+def trace_into(builder: Builder, entry: Callable[[], T], sample_cube: Callable[..., Any] | None = None) -> T:
+    def run() -> T:
+        tracing.CURRENT.set(tracing.Trace(_inline, sample_cube, builder))
+        return entry()
 
     try:
         return contextvars.Context().run(run)  # a `Global` that the caller has bound must not be compiled in

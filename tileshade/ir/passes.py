@@ -1,5 +1,7 @@
 """The passes, in the order that they run."""
 
+from collections.abc import Callable
+
 from tileshade.ir.builder import rewrite
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.derivatives import lower_derivatives
@@ -10,12 +12,20 @@ from tileshade.ir.nodes import Module
 from tileshade.ir.precise import mark_precise
 
 
-def finish(module: Module, half: HalfMode, half_storage: bool = True, tests_at_bottom: bool = False) -> Module:
+def finish(
+    module: Module,
+    half: HalfMode,
+    half_storage: bool = True,
+    tests_at_bottom: bool = False,
+    lower_textures: Callable[[Module], None] | None = None,
+) -> Module:
     """Takes a module from the front end to what the SPIR-V back end accepts."""
     remove_dead_code(module)
     check_effects(module)
     if module.stage != "fragment":
         lower_derivatives(module)
+    if lower_textures:
+        lower_textures(module)
     lower_half(module, half, half_storage)
     rewrite(module)
     if tests_at_bottom:

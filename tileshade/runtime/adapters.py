@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import re
 import threading
 from dataclasses import dataclass, field, fields, replace
@@ -55,6 +56,9 @@ class DeviceInfo:
     unified_memory: bool  # the host can map the device's own memory, so nothing is staged
     limits: Limits
     anisotropy: float = 1  # the most that its samplers have
+    filters_in_software: bool = field(default=False, repr=False)  # see `software_sampler`
+    clock_bits: int = field(default=0, repr=False)  # of its timestamps: 0 where it has none
+    tick_ns: float = field(default=1, repr=False)
     profile: str | None = None
     handle: Handle = field(default=None, repr=False, compare=False)
     queue_family: int = field(default=0, repr=False)
@@ -80,7 +84,7 @@ def _mobile(info: DeviceInfo) -> DeviceInfo:
 
 
 def _discrete(info: DeviceInfo) -> DeviceInfo:
-    return replace(info, kind="discrete", unified_memory=False)
+    return replace(info, kind="discrete", unified_memory=False, filters_in_software=False)
 
 
 _PROFILES = {"mobile": _mobile, "discrete": _discrete}
@@ -154,8 +158,9 @@ def _describe(handle: Handle) -> DeviceInfo | None:
     call("vkGetPhysicalDeviceFeatures2", handle, features)
     call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=waves))
     kind, version = _KINDS[properties.deviceType], properties.apiVersion
+    is_lavapipe = text(properties.deviceName).startswith("llvmpipe")
     # lavapipe (Mesa 22.3 and 25.0) ignores a kernel's gradients when it filters anisotropically.
-    has_anisotropy = features.c.features.samplerAnisotropy and not text(properties.deviceName).startswith("llvmpipe")
+    has_anisotropy = features.c.features.samplerAnisotropy and not is_lavapipe
     return DeviceInfo(
         name=text(properties.deviceName),
         kind=kind,
@@ -170,6 +175,10 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         unified_memory=kind in ("integrated", "cpu"),
         limits=_limits(properties.limits),
         anisotropy=properties.limits.maxSamplerAnisotropy if has_anisotropy else 1,
+        # On x86, lavapipe rounds differently, and has gathers and wider vectors. The gain is not measured there.
+        filters_in_software=is_lavapipe and platform.machine() in ("aarch64", "arm64"),
+        clock_bits=families[compute[0]].timestampValidBits,
+        tick_ns=properties.limits.timestampPeriod,
         handle=handle,
         queue_family=compute[0],
         extensions=extensions,

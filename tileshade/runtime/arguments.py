@@ -29,7 +29,9 @@ from tileshade.runtime.grid import Grid
 from tileshade.runtime.kernels import Binding, Kernel, TexelReads, compiled
 from tileshade.runtime.loop_budget import ITERATIONS, PROBE, probe_loop_budget
 from tileshade.runtime.pipelines import Bound
-from tileshade.runtime.textures import DeviceImage
+from tileshade.runtime.planes import PLANES, DevicePlane
+from tileshade.runtime.software_sampler import Bundle, SoftwareSampler
+from tileshade.runtime.textures import DeviceImage, DeviceTexture
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Launch:
     bound: list[Bound]  # for each binding
     words: list[int]  # push constants, after the grid's
     pushes_grid: bool
-    images: list[SampledImage]  # the host's side of its textures
+    textures: dict[DeviceTexture | DevicePlane, Sequence[SampledImage]]  # with the host's side of each
 
 
 def _words(value: Any, type: DslType, what: str) -> list[int]:
@@ -75,6 +77,7 @@ def launch_function(
         else:
             words += _words(value, slot.type, what)
     first: dict[int, int] = {}
+    images = {key: image for key, value in {**values, **globals}.items() if (image := _sampled_image(value))}
     variant = Variant(
         statics=tuple(static_entry(p.name, named[p.name]) for p in parameters if p.annotation.static),
         half=half,
@@ -85,6 +88,7 @@ def launch_function(
         is_trimmed=grid.is_trimmed,
         tests_at_bottom=info.is_lavapipe,
         sample_cube=sample_cube if info.is_swiftshader else None,
+        lower_textures=_software_sampler(cache, images) if images and info.is_lavapipe and info.kind == "cpu" else None,
         loop_check=(ITERATIONS, probe_loop_budget) if info.is_old_lavapipe else None,
     )
     try:
@@ -95,7 +99,16 @@ def launch_function(
     for source in (binding.source for binding in kernel.bindings):
         if isinstance(source, dsl.Global):
             values[source] = cache.loop_probe if source is PROBE else _global_value(cache, source, globals)
+        elif isinstance(source, tuple):
+            values[source] = [images[each] for each in source]
     return _launch(cache, kernel, [values[binding.source] for binding in kernel.bindings], words, True)
+
+
+def _software_sampler(cache: DeviceCache, images: Mapping[Any, SampledImage]) -> SoftwareSampler:
+    groups = cache.planes.share_out(images)
+    return SoftwareSampler(
+        tuple(Bundle(keys, tuple(images[key].srgb for key in keys), images[keys[0]].sampler) for keys in groups)
+    )
 
 
 def launch_glsl(cache: DeviceCache, source: str, args: Sequence[Any], grid: Grid) -> Launch:
@@ -116,8 +129,13 @@ def launch_glsl(cache: DeviceCache, source: str, args: Sequence[Any], grid: Grid
 
 def _launch(cache: DeviceCache, kernel: Kernel, values: list[Any], words: list[int], pushes_grid: bool) -> Launch:
     pairs = [(b, _image(cache, b, value)) for b, value in zip(kernel.bindings, values, strict=True)]
-    images = [value for _, value in pairs if isinstance(value, SampledImage)]
-    return Launch(kernel, [_bind(cache, *pair) for pair in pairs], words, pushes_grid, images)
+    bound: list[Any] = [_bind(cache, *pair) for pair in pairs]
+    textures = {
+        copy: value if binding.format in PLANES else [value]
+        for copy, (binding, value) in zip(bound, pairs, strict=True)
+        if isinstance(copy, DeviceTexture | DevicePlane)
+    }
+    return Launch(kernel, bound, words, pushes_grid, textures)
 
 
 def _uploaded(cache: DeviceCache, words: Any) -> DeviceBuffer:
@@ -149,12 +167,16 @@ def _checked(value: Any, type: HandleType, what: str) -> Any:
 _MAKERS: dict[type, tuple[type, str]] = {dsl.Buffer: (DeviceBuffer, "buffer"), dsl.Image2D: (DeviceImage, "image")}
 
 
+def _sampled_image(value: Any) -> SampledImage | None:
+    image = value.image(holds_color=True) if isinstance(value, ImageSource) else getattr(value, "source", value)
+    return image if isinstance(image, SampledImage) else None
+
+
 def _image(cache: DeviceCache, binding: Binding, value: Any) -> Any:
     """The `SampledImage` of what is given for a texture. Anything else stays as it is."""
     if binding.kind != "texture" or isinstance(value, DeviceImage):
         return value
-    image = value.image(holds_color=True) if isinstance(value, ImageSource) else getattr(value, "source", value)
-    if not isinstance(image, SampledImage):
+    if (image := _sampled_image(value)) is None:
         raise Error(f"{binding.name!r} must be a ts.Texture, not {describe(value)}")
     is_split = image.shape == "cube" and binding.shape == "layers" and cache.connection.info.is_swiftshader
     return image.as_layers if is_split else image
@@ -162,6 +184,8 @@ def _image(cache: DeviceCache, binding: Binding, value: Any) -> Any:
 
 def _bind(cache: DeviceCache, binding: Binding, value: Any) -> Bound:
     what = repr(binding.name)
+    if binding.format in PLANES:
+        return cache.planes.plane(value, binding.format)
     if binding.kind == "texture" and isinstance(value, SampledImage):
         if texel_scalar(value.format) is not texel_scalar(binding.format):
             raise Error(f"{what} gives {texel_scalar(binding.format)}4, and its texture holds {value.texels.dtype}")

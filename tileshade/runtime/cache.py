@@ -12,6 +12,7 @@ from tileshade.runtime.connection import Connection
 from tileshade.runtime.kernels import KEPT
 from tileshade.runtime.loop_budget import make_probe
 from tileshade.runtime.pipelines import Pipeline
+from tileshade.runtime.planes import Planes
 from tileshade.runtime.textures import DeviceTexture, sampler_info
 
 
@@ -19,6 +20,7 @@ class DeviceCache:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.pipeline = lru_cache(KEPT)(partial(Pipeline, connection))
+        self.planes = Planes(connection)
         self._samplers: dict[Sampler, Handle] = {}
         self._textures: WeakKeyDictionary[SampledImage, DeviceTexture] = WeakKeyDictionary()
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +21,9 @@ from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.glsl import compiled_glsl
 from tileshade.runtime.grid import Extent, Grid
 from tileshade.runtime.loop_budget import check_probe
+from tileshade.runtime.planes import DevicePlane
 from tileshade.runtime.recorder import Recorder
+from tileshade.runtime.stopwatch import Stopwatch
 from tileshade.runtime.textures import DeviceTexture
 
 Half = HalfMode | Literal["auto"]
@@ -35,11 +37,21 @@ def half_mode(info: DeviceInfo, half: Half) -> HalfMode:
 
 
 class Commands:
-    def __init__(self, cache: DeviceCache) -> None:
+    def __init__(self, cache: DeviceCache, timed: bool = False) -> None:
         self._cache = cache
         self._info = cache.connection.info
         self._recorder = Recorder(cache.connection)
-        self._textures: dict[SampledImage, DeviceTexture] = {}
+        self._textures: dict[DeviceTexture | DevicePlane, Sequence[SampledImage]] = {}
+        self._stopwatch = Stopwatch(self._recorder) if timed and self._info.clock_bits else None
+
+    @property
+    def times(self) -> list[tuple[str, float]]:
+        """If they are timed: each kernel's name, or "fill" or "download", with its milliseconds in the latest run."""
+        return list(self._stopwatch.laps()) if self._stopwatch else []
+
+    def _lap(self, name: str) -> None:
+        if self._stopwatch:
+            self._stopwatch.lap(name)
 
     @property
     def barrier_count(self) -> int:
@@ -67,7 +79,7 @@ class Commands:
             function = expect_role(kernel, "kernel")
             grid = Grid(threads, groups, function.workgroup, limit)
             launch = launch_function(self._cache, function, args, globals or {}, grid, mode)
-        self._textures |= {image: self._cache.texture(image) for image in launch.images}
+        self._textures |= launch.textures
         pipeline = self._cache.pipeline(launch.kernel)
         record, compute = self._recorder.record, vk.VK_PIPELINE_BIND_POINT_COMPUTE
         descriptors = pipeline.descriptor_set(self._recorder, launch.bound)
@@ -87,6 +99,7 @@ class Commands:
         for words, group_counts in grid.pieces():
             push(words)
             record("vkCmdDispatch", *group_counts, reads=launch.bound, writes=writes)
+        self._lap(launch.kernel.name)
 
     def fill(self, buffer: DeviceBuffer, word: int = 0) -> None:
         """Sets every 32 bits of a buffer to `word`."""
@@ -94,16 +107,18 @@ class Commands:
             self._recorder.record(
                 "vkCmdFillBuffer", buffer.handle, 0, round_up(buffer.nbytes, 4), word, writes=[buffer]
             )
+            self._lap("fill")
 
     def download(self, buffer: DeviceBuffer) -> None:
         """Makes what the buffer now holds readable through `buffer.mapped()` after each submission."""
         buffer.record_download(self._recorder)
+        self._lap("download")
 
     def submit(self) -> None:
         """Runs the commands and waits for them."""
         with self._cache.connection.idle():
-            for image, texture in self._textures.items():
-                texture.refresh(image)
+            for texture, images in self._textures.items():
+                texture.refresh(*images)
             self._recorder.submit()
             if self._info.is_old_lavapipe:
                 check_probe(self._cache.loop_probe)

@@ -60,9 +60,9 @@ class Device:
         """Copies a buffer into some rows of a render texture's image."""
         self._cache.texture(image).paint(image, texels, rows, layer)
 
-    def commands(self) -> Commands:
+    def commands(self, timed: bool = False) -> Commands:
         """An empty list of commands, to record once and submit many times."""
-        return Commands(self._cache)
+        return Commands(self._cache, timed)
 
     def run(
         self,

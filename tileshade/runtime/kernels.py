@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -69,7 +70,8 @@ class TexelReads:
             dependence = Dependence(module.body)
             divergent = dependence.divergent()
             unfit |= set(resources) - module.accessed_by_quad()
-            unfit |= {op.attr for op in dependence.parent if op.name == "load" and op.args[0] not in divergent}
+            uniform = {op.attr for op in dependence.parent if op.name == "load" and op.args[0] not in divergent}
+            unfit |= {resource for resource in uniform if not resource.format}  # a plane's header hardly counts
         fit = [resource for resource in resources if resource.kind == "buffer" and resource not in unfit]
         return frozenset(fit[: max(0, self.room - sum(resource.kind == "texture" for resource in resources))])
 
@@ -86,24 +88,30 @@ def compiled(function: Function, variant: Variant, reads: TexelReads) -> Kernel:
     if entry := disk_cache.load(place, fingerprint.hex):
         return _decode(entry, fingerprint.globals)
     kernel = _compile(function, variant, reads)
-    if all(isinstance(binding.source, int) or binding.source in fingerprint.globals for binding in kernel.bindings):
+    with suppress(ValueError):  # it reads a global that the fingerprint did not meet
         disk_cache.store(place, fingerprint.hex, _encode(kernel, fingerprint.globals))
     return kernel
 
 
 def _encode(kernel: Kernel, globals: list[Any]) -> bytes:
-    """A line of JSON, then the code. A binding's source is its slot, or the complement of its global's index."""
-    bindings = [
-        vars(b) | {"source": b.source if isinstance(b.source, int) else ~globals.index(b.source)}
-        for b in kernel.bindings
-    ]
+    """A line of JSON, then the code. A source is its slot, the complement of its global's index, or a list of those."""
+
+    def number(source: Any) -> Any:
+        if isinstance(source, tuple):
+            return list(map(number, source))
+        return source if isinstance(source, int) else ~globals.index(source)
+
+    bindings = [vars(b) | {"source": number(b.source)} for b in kernel.bindings]
     return json.dumps([kernel.name, kernel.workgroup, bindings, kernel.shared_bytes]).encode() + b"\n" + kernel.code
 
 
 def _decode(entry: bytes, globals: list[Any]) -> Kernel:
+    def source(number: Any) -> Any:
+        return tuple(map(source, number)) if isinstance(number, list) else number if number >= 0 else globals[~number]
+
     header, _, code = entry.partition(b"\n")
     name, workgroup, bindings, shared_bytes = json.loads(header)
-    restored = (Binding(**b | {"source": b["source"] if b["source"] >= 0 else globals[~b["source"]]}) for b in bindings)
+    restored = (Binding(**b | {"source": source(b["source"])}) for b in bindings)
     return Kernel(name, tuple(workgroup), tuple(restored), shared_bytes, code)
 
 
