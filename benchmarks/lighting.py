@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import os
-import resource
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +12,11 @@ from numpy.typing import NDArray
 
 import tileshade as ts
 from benchmarks.compare import in_turns
+from benchmarks.peers import Pyrender, cap_memory
 from benchmarks.workloads import pebble
 
 SIZE = (1920, 1080)
 Draw = Callable[[int], NDArray[Any]]
-MOST_MEMORY = 12 << 30  # pyrender can take all there is
 
 
 def _hall(lights: list[ts.PointLight]) -> tuple[Draw, float]:
@@ -61,28 +58,16 @@ def many_lights(frames: int) -> list[NDArray[Any]]:
 
 
 def _pyrender(model: Path, floor: float, sun: NDArray[Any], camera: Callable[[int], ts.Camera]) -> Draw:
-    os.environ["PYOPENGL_PLATFORM"] = "egl"
-    vars(np)["infty"] = np.inf  # pyrender predates NumPy 2
-    pyrender, trimesh = import_module("pyrender"), import_module("trimesh")
-    scene = pyrender.Scene.from_trimesh_scene(trimesh.load(model), ambient_light=(0.2, 0.2, 0.2), bg_color=(0, 0, 0))
-    plane = ts.Mesh.plane(8)
+    peer, plane = Pyrender(SIZE, camera(0), ambient=0.2), ts.Mesh.plane(8)
+    pyrender = peer.pyrender
     grey = pyrender.MetallicRoughnessMaterial(
         baseColorFactor=(0.6, 0.6, 0.6, 1), metallicFactor=0.0, roughnessFactor=0.5
     )
-    scene.add(
-        pyrender.Mesh.from_trimesh(trimesh.Trimesh(plane.positions + np.array([0, floor, 0]), plane.indices), grey)
-    )
-    scene.add(
-        pyrender.DirectionalLight(intensity=np.pi),
-        pose=np.linalg.inv(ts.Camera.perspective(-sun, (0, 0, 0)).world_to_view),
-    )
-    eye, renderer = scene.add(pyrender.PerspectiveCamera(np.radians(40), 0.1, 100)), pyrender.OffscreenRenderer(*SIZE)
-
-    def draw(frame: int) -> Any:
-        scene.set_pose(eye, np.linalg.inv(camera(frame).world_to_view))
-        return renderer.render(scene, pyrender.RenderFlags.SHADOWS_DIRECTIONAL | pyrender.RenderFlags.RGBA)[0]
-
-    return draw
+    ground = pyrender.Primitive(plane.positions, plane.normals, indices=plane.indices, material=grey)
+    peer.scene.add(pyrender.Mesh([ground]), pose=ts.transform((0, floor, 0)))
+    peer.add_model(model)
+    peer.add_sun(sun)
+    return lambda frame: peer.color(camera(frame), pyrender.RenderFlags.SHADOWS_DIRECTIONAL)
 
 
 def shadow(model: Path, frames: int) -> list[NDArray[Any]]:
@@ -112,7 +97,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=15)
     parser.add_argument("--pictures", type=Path, metavar="FOLDER")
     options = parser.parse_args()
-    resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
+    cap_memory()
     pictures = {"lights": many_lights(options.frames)}
     if options.model:
         pictures["shadow"] = shadow(options.model, options.frames)
