@@ -120,3 +120,14 @@ def test_the_texture_transform_sample_shows_green_blue_and_cyan(samples):
     camera = ts.Camera.orthographic((0, 0.9, 5), (0, 0.9, 0), height=0.1)
     row = ts.render(samples / "gltf/TextureTransformTest/TextureTransformTest.gltf", camera, size=(33, 1)).color[0]
     assert (row[[2, 13, 24], :3] > 100).tolist() == [[False, True, False], [False, False, True], [False, True, True]]
+
+
+def test_a_missing_image_gives_one_warning_and_a_plain_surface(tmp_path):
+    maps = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}, "emissiveTexture": {"index": 0}}
+    document = Document(
+        images=[{"uri": "lost.png"}], textures=[{"source": 0}], materials=[maps | {"emissiveFactor": [1] * 3}]
+    )
+    document.primitive["material"] = 0
+    with pytest.warns(match="without 'lost.png'") as caught:
+        scene = document.load(tmp_path)
+    assert len(caught) == 1 and draw(scene, (4, 4)).color[2, 2].tolist() == [0, 0, 0, 255]

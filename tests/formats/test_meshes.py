@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import tileshade as ts
+from tests.support import srgb
 from tileshade.formats.polygons import triangulate
 
 pytestmark = pytest.mark.any_device
@@ -68,6 +69,8 @@ def test_triangles_fill_a_star_and_keep_its_winding(radii, axes, sign):
         ("untidy.stl", STL.upper().replace(" A", " É").replace("\n", "\r").encode("latin-1"), 3),
         ("little.ply", ply(ELL, [range(6)], "binary_little_endian"), 3),
         ("big.ply", ply(ELL, [range(6)] * 2, "binary_big_endian"), 6),
+        ("ragged.ply", ply(ELL, [(1, 2, 3), (0, 1, 4, 5), (1, 3, 4)], "binary_big_endian"), 3),
+        ("rhino.ply", ply(ELL, [(0, 1, 4, 5), (1, 2, 3), (1, 3, 4)], "binary_little_endian").replace(b"\n", b"\r"), 3),
         ("text.stl", STL + STL.replace(" a", " b"), 6),
         ("binary.stl", struct.pack("<80sI12fH2x", b"solid", 1, *[0] * 6, 2, 0, 0, 0, 3, 0, 0), 3),
     ],
@@ -90,9 +93,11 @@ def test_faces(tmp_path, name, contents, area):
         ("a.ply", ply(ELL, [(0, 1, 2)], "binary_little_endian")[:-2], "truncated"),
         ("a.ply", ply(ELL, [(0, 1, 2)] * 2)[:-3], "truncated"),
         ("a.obj", TRIANGLE + "f 1 2 3\nf 1 3", "truncated"),
+        ("a.ply", ply(ELL, [(0, 1, 2)]).replace("float y", "real y"), "line 5 is not one that a PLY header may have"),
+        ("a.ply", ply(ELL, [(0, 1, 2)], "binary_little_endian").replace(b"face 1", b"face 999999999999"), "truncated"),
         ("a.stl", STL[:60], "truncated"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_bad_file_names_its_cause(tmp_path, name, contents, message):
     with pytest.raises(ts.Error, match=message):
@@ -182,3 +187,13 @@ def test_files_that_are_missing_or_outside_the_root_give_one_warning(tmp_path):
 )
 def test_samples_have_their_published_triangles(samples, name, triangles):
     assert ts.load(samples / name).triangle_count == triangles
+
+
+def test_a_trimesh_scene_keeps_its_poses_and_colours():
+    box, source = trimesh.creation.box(), trimesh.Scene()
+    box.visual.vertex_colors = 255, 128, 0, 255
+    source.add_geometry(box, transform=ts.transform((3, 0, 0)))
+    np.testing.assert_allclose(ts.load(source).bounds, source.bounds)
+    np.testing.assert_allclose(
+        srgb(ts.render(source, size=(8, 8), outputs="albedo").albedo[4, 4]), (255, 128, 0), atol=0.5
+    )

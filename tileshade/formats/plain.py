@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tileshade import shaders
+from tileshade.errors import Error
 from tileshade.images.color import srgb_to_linear
 from tileshade.scene.material import Material
 
@@ -19,6 +21,14 @@ NEUTRAL = (0.8, 0.8, 0.8)
 
 def text_of(data: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+
+
+def parsed_by_trimesh(kind: str, data: bytes, **options: bool) -> Any:
+    read = getattr(import_module(f"trimesh.exchange.{kind}"), f"load_{kind}")
+    try:
+        return read(io.BytesIO(data), **options)
+    except Exception as error:  # it has no error class of its own
+        raise Error(f"it is truncated or is not valid {kind.upper()} ({error})") from None
 
 
 def plain_material(color: tuple[float, ...] = NEUTRAL, alpha: float = 1, **values: Any) -> Material:

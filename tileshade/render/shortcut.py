@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tileshade.errors import Error
-from tileshade.formats import load
+from tileshade.formats import Exportable, load
 from tileshade.images.color import typed_rgba
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
@@ -48,7 +48,7 @@ def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def render(
-    scene_or_path: Scene | str | os.PathLike[str],
+    scene_or_path: Scene | str | os.PathLike[str] | Exportable,
     camera: Camera | None = None,
     size: tuple[int, int] = (1024, 1024),
     outputs: Iterable[str] = ("color",),
@@ -57,7 +57,7 @@ def render(
 ) -> Frame:
     """Draws a scene or a model file. It frames the model if there is no camera, and lights it if there is no light."""
     width, height = _checked_size(size)
-    scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike) else scene_or_path
+    scene = load(scene_or_path) if isinstance(scene_or_path, str | os.PathLike | Exportable) else scene_or_path
     checks.instance(scene, Scene, "what is rendered, if it is not a path,")
     camera = Camera.framing(scene, width / height) if camera is None else checks.instance(camera, Camera, "camera")
     with Renderer(width, height, samples, device=device) as renderer:

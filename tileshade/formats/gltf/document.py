@@ -63,6 +63,9 @@ class Document:
     def item(self, kind: str, index: Any) -> Json:
         return item_of(self.json, kind, index)
 
+    def lacks(self, uri: str) -> bool:
+        return not uri.startswith("data:") and not urlsplit(uri).scheme and not self._folder.find(unquote(uri)).exists()
+
     def read_uri(self, uri: str) -> bytes:
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])

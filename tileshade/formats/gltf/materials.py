@@ -107,7 +107,8 @@ class Materials:
                 values[name] = self._texture(info["index"])
             else:
                 self._document.skipped["maps on a third set of UVs"] = None
-                values |= {"emission": (0, 0, 0)} if name == "emission_map" else {}
+            if name == "emission_map" and not values.get(name):
+                values["emission"] = 0, 0, 0
             if channels.index(channel) == 1:
                 values["second_uv_maps"] = values.get("second_uv_maps", 0) | SECOND_UV_BITS[name]
         channels += [UvChannel(number) for number in (0, 1) if number not in [channel.number for channel in channels]]
@@ -117,6 +118,9 @@ class Materials:
         texture = self._document.item("textures", index)
         texture |= texture.get("extensions", {}).get(WEBP, {})
         if "source" not in texture:  # an extension supplies it, and is reported as one
+            return None
+        if self._document.lacks(uri := self._document.item("images", texture["source"]).get("uri", "data:")):
+            self._document.skipped[f"{uri!r} (there is no such file)"] = None
             return None
         key = texture["source"], texture.get("sampler")
         if key not in self._textures:
