@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from tileshade.dsl.layout import divide_up
 from tileshade.errors import Error
 from tileshade.optional import optional_library
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
+from tileshade.runtime import devices
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
 from tileshade.scene.scene import Scene
@@ -17,9 +19,18 @@ from tileshade.scene.scene import Scene
 _RESTARTS = 3
 
 
+def _own_gpu() -> int | None:
+    """Vulkan ignores the CUDA_VISIBLE_DEVICES that Ray sets, so the GPU's number picks among those that it lists."""
+    given = optional_library("ray", "tileshade.ray").get_gpu_ids()
+    gpus = sum(info.kind == "discrete" for info in devices())
+    return int(given[0]) % gpus if gpus and given and str(given[0]).isdecimal() else None
+
+
 class _Worker:
     def __init__(self, scene: Scene, size: tuple[int, int], settings: dict[str, Any]) -> None:
         self._scene, self._size, self._settings = scene, size, settings
+        if settings.get("device") is None:
+            self._settings = settings | {"device": _own_gpu()}
         self._renderer: Renderer | None = None
 
     def render(self, cameras: list[Camera], outputs: Iterable[str]) -> Frame | Error:
@@ -43,10 +54,13 @@ def render_views(
     """A frame for each camera, in order. `settings` are a `ts.Renderer`'s."""
     ray, remaining = optional_library("ray", "tileshade.ray"), iter(cameras)
     checks.whole(batch, "batch", 1, 2**20)
-    options = {"max_restarts": _RESTARTS, "max_task_retries": _RESTARTS} | (actor_options or {})
+    checks.whole(workers, "workers", 1, 2**20)
     names = outputs if isinstance(outputs, str) else tuple(outputs)
-    stored, start = ray.put(checks.instance(scene, Scene, "scene")), ray.remote(_Worker).options(**options).remote
-    actors = [start(stored, size, settings) for _ in range(checks.whole(workers, "workers", 1, 2**20))]
+    stored, gpus = ray.put(checks.instance(scene, Scene, "scene")), int(ray.available_resources().get("GPU", 0))
+    options = {"max_restarts": _RESTARTS, "max_task_retries": _RESTARTS, "scheduling_strategy": "SPREAD"}
+    options["num_gpus"] = 100 // divide_up(workers, gpus) / 100 if gpus else 0
+    start = ray.remote(_Worker).options(**options | (actor_options or {})).remote
+    actors = [start(stored, size, settings) for _ in range(workers)]
     pool, batches = ray.util.ActorPool(actors), iter(lambda: list(islice(remaining, batch)), [])
     try:
         ahead = 2 * workers  # so that neither cameras nor frames pile up
