@@ -16,6 +16,7 @@ from tileshade.scene.deformation import Deformation
 from tileshade.scene.lights import DirectionalLight, PointLight, SpotLight
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
+from tileshade.scene.moment import Moment
 from tileshade.scene.nodes import Instances, Node
 from tileshade.scene.passes import Pass
 from tileshade.scene.render_texture import RenderTexture
@@ -31,8 +32,8 @@ from tileshade.state import Blend, Stencil
 __version__ = "0.1.0"
 __all__ = [
     "Blend", "Camera", "Deformation", "Device", "DeviceInfo", "DirectionalLight", "Effects", "Environment", "Error",
-    "Fog", "Frame", "Instances", "Material", "Mesh", "Node", "Pass", "PointLight", "RenderTexture", "Renderer", "Scene",
-    "Shader", "ShaderError", "SpotLight", "Stencil", "SubShader", "Texture", "bake_lightmap", "devices", "dsl",
-    "export", "fixed_function", "fullscreen", "linear", "load", "load_shader", "meta_maps", "render", "shaderlib",
-    "shaders", "surface_shader", "to_spirv", "transform",
+    "Fog", "Frame", "Instances", "Material", "Mesh", "Moment", "Node", "Pass", "PointLight", "RenderTexture",
+    "Renderer", "Scene", "Shader", "ShaderError", "SpotLight", "Stencil", "SubShader", "Texture", "bake_lightmap",
+    "devices", "dsl", "export", "fixed_function", "fullscreen", "linear", "load", "load_shader", "meta_maps", "render",
+    "shaderlib", "shaders", "surface_shader", "to_spirv", "transform",
 ]  # fmt: skip

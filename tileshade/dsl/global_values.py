@@ -45,7 +45,7 @@ class Global(Generic[T]):
 
     Inside `with g.bound(x):`, in Python or in shader code, `g.value` is `x`. Elsewhere it is
     `default` in Python, and on the device it is whatever the dispatch binds to `g`. One that is `folded`
-    is `default` there too, so it can hold any compile-time value.
+    is compiled in, with `default` if the dispatch gives none, so it can hold any compile-time value.
     """
 
     def __init__(self, name: str, type: type[T] | Any, default: Any = _UNBOUND, folded: bool = False) -> None:

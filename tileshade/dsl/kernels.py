@@ -11,7 +11,7 @@ from typing import Any
 from tileshade.dsl import control, tracing
 from tileshade.dsl.buffers import Buffer, TypedBuffer
 from tileshade.dsl.functions import Function, Parameter
-from tileshade.dsl.global_values import block, declare
+from tileshade.dsl.global_values import Folded, all_bound, block, declare
 from tileshade.dsl.layout import assemble, full_width, layout, leaves
 from tileshade.dsl.numeric import apply, components, construct
 from tileshade.dsl.semantics import Semantic
@@ -89,6 +89,7 @@ class Variant:
     statics: tuple[tuple[str, Any, str], ...] = ()  # name, value and repr: 1, 1.0 and True are equal but differ
     half: HalfMode = "float"
     half_storage: bool = True
+    folded: Folded = ()
     aliases: tuple[tuple[int, int], ...] = ()  # a slot, and an earlier one that holds the same buffer or image
     formats: tuple[tuple[int, str], ...] = ()  # of images
     is_offset: bool = False  # the dispatch is one piece of a larger grid
@@ -158,7 +159,9 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
         arguments = {p.name: _argument(p, ids, statics, values) for p in kernel.parameters}
 
         def run() -> None:
-            if kernel(**arguments) is not None:
+            with all_bound(variant.folded):
+                result = kernel(**arguments)
+            if result is not None:
                 raise ShaderError("a kernel returns nothing; write its results to a buffer", kernel.span)
             body = tracing.builder().scope.block
             if variant.is_trimmed and any(op.name == "barrier" for op in walk(body)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -41,20 +42,29 @@ class Chunk:
     triangles: range  # their numbers
     groups: Mapping[Group, range]  # with a range that holds all the triangles of each
     places: Mapping[int, Sequence[tuple[Part, int]]]  # by the id of a mesh: where each part's attributes start
+    primitives: int  # without the padding
+    device: Device
     deformers: dict[Part, Deformer] = field(default_factory=dict)
 
-    def update_attributes(self, mesh: MeshData) -> None:
-        """Uploads a mesh's vertices again. Its indices, and which attributes it has, must be as they were."""
+    @cached_property
+    def elsewhere(self) -> Geometry:
+        """With room of its own for the vertex stage's results, which are those of the moment that flow leads to."""
+        fields: dict[str, Any] = {name: getattr(self.geometry, name) for name in vars(Geometry)["fields_"]}
+        fields["vertices"] = self.device.empty(fields["vertices"].shape, "u4")
+        return Geometry(**fields)
+
+    def update_attributes(self, mesh: MeshData, like: MeshData) -> None:
+        """Gives a mesh the vertices of one that is `like` it, with the same indices and kinds of attribute."""
         for part, start in self.places.get(id(mesh), ()):
-            cast("DeviceBuffer", self.geometry.attributes).write(part.packed_attributes(), start)
+            cast("DeviceBuffer", self.geometry.attributes).write(part.packed_attributes(like), start)
             self.deformers.pop(part, None)
 
-    def deform(self, device: Device, mesh: MeshData) -> None:
-        """Poses a mesh's vertices as its deformation now says."""
+    def deform(self, mesh: MeshData, like: MeshData) -> None:
+        """Poses those vertices as their deformation says."""
         for part, start in self.places.get(id(mesh), ()):
             if part not in self.deformers:
-                self.deformers[part] = Deformer(device, part, mesh.deformation)
-            self.deformers[part].run(cast("DeviceBuffer", self.geometry.attributes), start)
+                self.deformers[part] = Deformer(self.device, part, like)
+            self.deformers[part].run(like.deformation, cast("DeviceBuffer", self.geometry.attributes), start)
 
 
 def _starts(sizes: Any) -> NDArray[np.int64]:
@@ -74,9 +84,10 @@ def build_chunk(
     first: int,
     is_ordered: bool,
     states: Mapping[PassState, int],
-    shared: Mapping[str, DeviceBuffer],
+    shared: Mapping[str, Any],
+    views: int,
 ) -> Chunk:
-    """`first` is the number of its first triangle, and `shared` has the buffers that all chunks use."""
+    """`first` is the number of its first triangle, and `shared` has the fields of its geometry that all chunks use."""
     calls, parts = [each.call for each in copies], [each.part for each in copies]
     distinct = list(dict.fromkeys(parts))
     first_index = dict(zip(distinct, _starts([part.triangles for part in distinct]), strict=True))
@@ -86,7 +97,7 @@ def build_chunk(
         places[id(part.mesh)].append((part, first_attribute[part]))
 
     def per_draw(values: list[Any]) -> NDArray[np.int64]:
-        return np.repeat(np.array(values, np.int64), [len(each.instances) for each in copies], 0)
+        return np.repeat(np.array(values, np.int64), [len(each.instances) * views for each in copies], 0)
 
     batches = {batch: index for index, batch in enumerate(dict.fromkeys(call.batch for call in calls))}
     groups = [
@@ -102,7 +113,9 @@ def build_chunk(
     draws["first_index"] = per_draw([first_index[part] for part in parts])
     results = vertices.sum() + _starts(per_draw([part.result_quads for part in parts]))
     draws["first_varying"] = results + per_draw([part.size_quads for part in parts])
-    draws["instance"] = np.concatenate([np.arange(each.instances.start, each.instances.stop) for each in copies])
+    start, count = per_draw([(each.instances.start, len(each.instances)) for each in copies]).T
+    place = np.arange(len(draws)) - per_draw(list(_starts([len(each.instances) * views for each in copies])))
+    draws["view"], draws["instance"] = place // count, start + place % count
     material, step, row = per_draw([(call.material, call.material_step, call.instances.start) for call in calls]).T
     draws["material"] = material + step * (draws["instance"] - row)
     draws["batch"] = per_draw([batches[call.batch] for call in calls])
@@ -124,8 +137,10 @@ def build_chunk(
         vertex_owners=device.buffer(np.repeat(by_batch, vertices[by_batch] // CLUSTER)),
         triangle_owners=device.buffer(np.repeat(np.arange(len(draws)), triangles // CLUSTER)),
         indices=device.buffer(np.concatenate([part.packed_indices() for part in distinct])),
-        attributes=device.buffer(np.concatenate([part.packed_attributes() for part in distinct])),
+        attributes=device.buffer(np.concatenate([part.packed_attributes(part.mesh) for part in distinct])),
         **shared,
     )
     vertex_numbers = dict(zip(batches, map(range, [0, *ends], ends), strict=False))
-    return Chunk(geometry, vertex_numbers, numbers, {group: numbers_of(group) for group in sorted(set(groups))}, places)
+    ranges = {group: numbers_of(group) for group in sorted(set(groups))}
+    primitives = views * sum(len(each.part.rows) * len(each.instances) for each in copies)
+    return Chunk(geometry, vertex_numbers, numbers, ranges, places, primitives, device)

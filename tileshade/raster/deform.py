@@ -9,6 +9,7 @@ from tileshade import dsl
 from tileshade.dsl import asuint, float3x3, float3x4, float4, uint
 from tileshade.dsl.layout import divide_up
 from tileshade.dsl.semantics import Semantic
+from tileshade.raster.calls import MeshData
 from tileshade.raster.parts import Part
 from tileshade.raster.scheduling import WORKGROUP, Thread
 from tileshade.raster.view import unit_or_zero
@@ -62,8 +63,9 @@ def deform_vertices(
 class Deformer:
     """Keeps one part's rest pose on the device."""
 
-    def __init__(self, device: Device, part: Part, pose: Pose) -> None:
-        self._device, self._part, self._pose = device, part, pose
+    def __init__(self, device: Device, part: Part, mesh: MeshData) -> None:
+        self._device, self._part = device, part
+        pose: Pose = mesh.deformation
         signals, self._sets = part.program.attributes, divide_up(pose.joints.shape[1], 4)
         words = np.cumsum([0, *(signal.type.size for signal in signals)]).tolist()
         moved = [(signal, word) for signal, word in zip(signals, words, strict=False) if signal.key in _KINDS]
@@ -76,12 +78,12 @@ class Deformer:
         columns = [np.concatenate(skin, 2).reshape(part.vertex_count, 2 * self._sets, 4)]
         for signal, _ in moved:
             offsets = pose.morphs[_KINDS.index(signal.key)]
-            values = np.concatenate([part.mesh.attribute(signal.key)[None, :, :3], offsets])[:, part.used]
+            values = np.concatenate([mesh.attribute(signal.key)[None, :, :3], offsets])[:, part.used]
             columns.append(np.pad(values.swapaxes(0, 1), ((0, 0), (0, 0), (0, 1))))
         self._rest = device.buffer(np.concatenate(columns, 1, dtype=np.float32))
 
-    def run(self, attributes: DeviceBuffer, first_quad: int) -> None:
-        device, pose = self._device, self._pose
+    def run(self, pose: Pose, attributes: DeviceBuffer, first_quad: int) -> None:
+        device = self._device
         buffers = self._rest, device.buffer(pose.joint_matrices[:, :3]), device.buffer(pose.morph_weights), attributes
         numbers = 4 * first_quad, 4 * self._part.program.attribute_quads, len(pose.morph_weights)
         device.run(deform_vertices, *buffers, *numbers, self._sets, self._places, threads=self._part.vertex_count)

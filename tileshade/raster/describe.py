@@ -1,14 +1,16 @@
 """The outputs that need no shading. They describe the triangle that last wrote each pixel's depth."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, asuint, dot, firstbitlow, float2, float3, int2, uint
+from tileshade.dsl import asfloat, asuint, dot, firstbitlow, float2, float3, float4, int3, uint, uint4
 from tileshade.raster.fragments import fragment_at, pixel_address
 from tileshade.raster.interpolation import barycentrics
 from tileshade.raster.program import SHAPES, Shape
-from tileshade.raster.records import PIXELS, Geometry, SurfacePoint, draw_of, fetch_triangle, triangle_number
+from tileshade.raster.records import PIXELS, Geometry, SurfacePoint, draw_of, fetch_triangle, seen_from, triangle_number
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.surface import Surface, block_grid, block_index, block_of, load_keys
-from tileshade.raster.view import VIEW, eye_depth, unit_or_zero
+from tileshade.raster.view import BAND, VIEW, eye_depth, unit_or_zero
+
+INPUT_BINDINGS = 10  # the most that `describe_pixels` has besides its outputs
 
 
 @dsl.struct
@@ -22,6 +24,7 @@ class Data:
     normal: dsl.Buffer[uint]
     position: dsl.Buffer[uint]
     uv: dsl.Buffer[uint]
+    flow: dsl.Buffer[uint]
 
 
 @dsl.function
@@ -34,15 +37,23 @@ def store_vector(buffer: dsl.Buffer[uint], address: int, vector: float2 | float3
 def seen_normal(points: list[SurfacePoint], weights: float3) -> float3:
     """The mesh's normal, or else the face's, turned to the side that is seen."""
     (a, b, c), view = [point.from_camera for point in points], VIEW.value
-    toward = view.eye.xyz if view.eye.w == 0 else unit_or_zero(-a)
-    face = unit_or_zero(dsl.cross(unit_or_zero(b - a), unit_or_zero(c - a)))
-    face = toward if dot(face, face) == 0 else face if dot(face, toward) >= 0 else -face
-    normal = unit_or_zero(weights @ dsl.float3x3(*[point.normal for point in points]))
-    return face if dot(normal, normal) == 0 else normal if dot(normal, face) >= 0 else -normal
+    toward, scale = view.eye.xyz if view.eye.w == 0 else -a, 1 / max(dot(abs(b - a) + abs(c - a), float3(1)), 1e-37)
+    face = dsl.cross((b - a) * scale, (c - a) * scale)
+    face = toward if dot(face, face) < 1e-30 else face if dot(face, toward) >= 0 else -face
+    normal = weights @ dsl.float3x3(*[point.normal for point in points])
+    return unit_or_zero(face if dot(normal, normal) < 1e-30 else normal if dot(normal, face) >= 0 else -normal)
 
 
 @dsl.function
-def pixels_won(surface: Surface, block: int2, first: int, end: int) -> int:
+def on_screen(corners: list[float4], weights: float3) -> float2:
+    """In pixels from the middle. NaN for a point that is not in front of the camera."""
+    clip = dsl.precise(corners[0].xyw * weights.x + corners[1].xyw * weights.y + corners[2].xyw * weights.z)
+    place = dsl.precise(clip.xy / clip.z * (float2(BAND.value.frame) * float2(0.5, -0.5)))
+    return asfloat(asuint(place) if clip.z > 0 else dsl.uint2(0x7FC00000))
+
+
+@dsl.function
+def pixels_won(surface: Surface, block: int3, first: int, end: int) -> int:
     """A bit for each pixel that a triangle with a number in this range holds."""
     if any(block >= block_grid()):
         return 0
@@ -56,40 +67,46 @@ def describe_pixels(
     geometry: Geometry,
     surface: Surface,
     data: Data,
+    elsewhere: dsl.Buffer[uint4],
     spread: Spread,
     end: int,
     shapes: dsl.Static[tuple[Shape, ...]],
     outputs: dsl.Static[frozenset[str]],
 ) -> None:
+    """`elsewhere` has the clip positions of the moment that flow leads to."""
     block = block_of(spread.job(thread))
     mask = pixels_won(surface, block, geometry.first_triangle, end)
-    while mask != 0:
-        bit = firstbitlow(mask)
-        mask &= mask - 1
-        number = triangle_number(surface.keys[block_index(block) * len(PIXELS) + bit])
-        draw = draw_of(geometry, number)
-        fragment = fragment_at(block, bit, fetch_triangle(geometry, draw, number))
-        weights, corners, address = float3(0), fragment.triangle.corners, pixel_address(block, bit)
-        for code, shape in enumerate(SHAPES):
-            if shape in shapes and (len(shapes) == 1 or draw.group % len(SHAPES) == code):
-                weights = barycentrics(fragment.triangle, fragment.pixel, float2(0), shape, False)[0]
-        if "depth" in outputs:
-            depths = float3(*[geometry.view_depths[draw.first_vertex + corner] for corner in corners.xyz])
-            data.depth[address] = asuint(dot(depths, weights))
-        if "object_id" in outputs:
-            data.object_id[address] = draw.instance + 1
-        if "triangle_id" in outputs:
-            data.triangle_id[address] = corners.w
-        if "barycentric" in outputs:
-            store_vector(data.barycentric, address, weights)
-        points = [geometry.surfaces[draw.first_vertex + corner] for corner in corners.xyz]
-        if "normal" in outputs:
-            store_vector(data.normal, address, seen_normal(points, weights))
-        if "position" in outputs:
-            offset = weights @ dsl.float3x3(*[point.from_camera for point in points])
-            store_vector(data.position, address, VIEW.value.position + (VIEW.value.position_rest + offset))
-        if "uv" in outputs:
-            store_vector(data.uv, address, weights @ dsl.float3x2(*[float2(point.u, point.v) for point in points]))
+    with seen_from(geometry, block.z):
+        while mask != 0:
+            bit = firstbitlow(mask)
+            mask &= mask - 1
+            number = triangle_number(surface.keys[block_index(block) * len(PIXELS) + bit])
+            draw = draw_of(geometry, number)
+            fragment = fragment_at(block, bit, fetch_triangle(geometry, draw, number))
+            weights, corners, address = float3(0), fragment.triangle.corners, pixel_address(block, bit)
+            for code, shape in enumerate(SHAPES):
+                if shape in shapes and (len(shapes) == 1 or draw.group % len(SHAPES) == code):
+                    weights = barycentrics(fragment.triangle, fragment.pixel, float2(0), shape, False)[0]
+            if "depth" in outputs:
+                depths = float3(*[geometry.view_depths[draw.first_vertex + corner] for corner in corners.xyz])
+                data.depth[address] = asuint(dot(depths, weights))
+            if "object_id" in outputs:
+                data.object_id[address] = draw.instance + 1
+            if "triangle_id" in outputs:
+                data.triangle_id[address] = corners.w
+            if "barycentric" in outputs:
+                store_vector(data.barycentric, address, weights)
+            points = [geometry.surfaces[draw.first_vertex + corner] for corner in corners.xyz]
+            if "normal" in outputs:
+                store_vector(data.normal, address, seen_normal(points, weights))
+            if "position" in outputs:
+                offset = weights @ dsl.float3x3(*[point.from_camera for point in points])
+                store_vector(data.position, address, VIEW.value.position + (VIEW.value.position_rest + offset))
+            if "uv" in outputs:
+                store_vector(data.uv, address, weights @ dsl.float3x2(*[float2(point.u, point.v) for point in points]))
+            if "flow" in outputs:
+                t, there = fragment.triangle, [asfloat(elsewhere[draw.first_vertex + corner]) for corner in corners.xyz]
+                store_vector(data.flow, address, on_screen(there, weights) - on_screen([t.a, t.b, t.c], weights))
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -104,4 +121,5 @@ def describe_shader_depths(
         mask &= mask - 1
         at = block_index(block) * len(PIXELS) + bit
         if geometry.states[draw_of(geometry, triangle_number(surface.keys[at])).state].depth.from_shader:
-            data.depth[pixel_address(block, bit)] = asuint(eye_depth(asfloat(surface.depths[at])))
+            with seen_from(geometry, block.z):
+                data.depth[pixel_address(block, bit)] = asuint(eye_depth(asfloat(surface.depths[at])))

@@ -1,7 +1,7 @@
 """From a pixel and its triangle to the inputs of the fragment function, and its results."""
 
 from tileshade import dsl
-from tileshade.dsl import float2, float3, float4, int2, uint4
+from tileshade.dsl import float2, float3, float4, int2, int3, uint4
 from tileshade.dsl.fragment_functions import quad_pixel
 from tileshade.dsl.material_properties import Properties
 from tileshade.raster.interpolation import barycentrics, total
@@ -18,14 +18,15 @@ class Fragment:
 
 
 @dsl.function
-def fragment_at(block: int2, bit: int, triangle: Triangle) -> Fragment:
-    return Fragment(block * BLOCK + int2(bit % BLOCK, bit // BLOCK + BAND.value.top), triangle)
+def fragment_at(block: int3, bit: int, triangle: Triangle) -> Fragment:
+    return Fragment(block.xy * BLOCK + int2(bit % BLOCK, bit // BLOCK + BAND.value.top), triangle)
 
 
 @dsl.function
-def pixel_address(block: int2, bit: int) -> int:
+def pixel_address(block: int3, bit: int) -> int:
     """In the band's outputs."""
-    return (block.y * BLOCK + bit // BLOCK) * BAND.value.frame.x + block.x * BLOCK + bit % BLOCK
+    band = BAND.value
+    return (block.z * band.rows + block.y * BLOCK + bit // BLOCK) * band.frame.x + block.x * BLOCK + bit % BLOCK
 
 
 @dsl.function

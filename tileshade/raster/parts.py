@@ -46,9 +46,10 @@ class Part:
         entries[..., 3] = np.arange(self.rows.start, self.rows.stop)[:, None]
         return indices
 
-    def packed_attributes(self) -> NDArray[np.uint32]:
+    def packed_attributes(self, mesh: MeshData) -> NDArray[np.uint32]:
+        """`mesh` is its own, or one like it."""
         rows = np.zeros((self.vertices, 4 * self.program.attribute_quads), np.uint32)
-        arrays = {signal.key: self.mesh.attribute(signal.key)[self.used] for signal in self.program.attributes}
+        arrays = {signal.key: mesh.attribute(signal.key)[self.used] for signal in self.program.attributes}
         self.program.pack_attributes(arrays, rows[: self.vertex_count])
         return rows.reshape(-1, 4)
 

@@ -1,7 +1,7 @@
 """Stage 5: group the pixels to shade into patches, and sort the patches by the batch that shades them."""
 
 from tileshade import dsl
-from tileshade.dsl import atomic_add, atomic_max, int2
+from tileshade.dsl import atomic_add, atomic_max, int3
 from tileshade.raster.records import PIXELS, Geometry, Patch, draw_of, pack_block, triangle_number
 from tileshade.raster.scheduling import WORKGROUP, Span, Spread, Thread, span
 from tileshade.raster.surface import UNTOUCHED, Surface, block_grid, block_index, block_of
@@ -19,7 +19,7 @@ class Patches:
 
 
 @dsl.function
-def add_patch(patches: Patches, block: int2, mask: int, number: int, batch: int) -> int:
+def add_patch(patches: Patches, block: int3, mask: int, number: int, batch: int) -> int:
     """Gives its place in `found`, which may be past the room there."""
     place = atomic_add(patches.counts, FOUND, 1)
     if place < patches.room:
@@ -30,7 +30,7 @@ def add_patch(patches: Patches, block: int2, mask: int, number: int, batch: int)
 
 
 @dsl.function
-def add_patches(geometry: Geometry, patches: Patches, block: int2, keys: list[int]) -> None:
+def add_patches(geometry: Geometry, patches: Patches, block: int3, keys: list[int]) -> None:
     """A draw's triangles have consecutive numbers, so each pass of the loop peels off the latest draw."""
     numbers = [triangle_number(key) for key in keys]
     latest = max(numbers)

@@ -18,7 +18,7 @@ from tileshade.raster.chunks import Chunk, build_chunk
 from tileshade.raster.ordered.traits import Traits
 from tileshade.raster.parts import cut_to_fit
 from tileshade.raster.program import Finish
-from tileshade.raster.records import CLUSTER, SurfacePoint
+from tileshade.raster.records import CLUSTER, POSES_IN_A_VIEW, SurfacePoint
 from tileshade.raster.scheduling import most_items
 from tileshade.raster.states import State, state_record
 from tileshade.runtime import Device, DeviceBuffer
@@ -74,36 +74,39 @@ def build_plan(
     materials: DeviceBuffer,
     cutouts: bool,
     describes: bool,
+    views: int,
 ) -> list[Run]:
     """Without `cutouts`, shaders that discard take the ordered path, where an invocation has less to do.
 
-    With `describes`, it has room for the outputs that describe surfaces.
+    With `describes`, it has room for the outputs that describe surfaces. Several `views` each get a copy
+    of every draw, and their records end `transforms`.
     """
     paths = [(is_ordered, path, phase.finish) for phase in phases for is_ordered, path in _paths(phase.calls, cutouts)]
-    cuts = [list(cut_to_fit(path, most_items(device.info) // (2 if describes else 1))) for _, path, _ in paths]
+    budget = most_items(device.info) // (2 if describes else 1) // views
+    cuts = [list(cut_to_fit(path, budget)) for _, path, _ in paths]
     fragments = {call.state: call.batch.program.fragment for phase in phases for call in phase.calls}
     records = {state: state_record(state, fragment) for state, fragment in fragments.items()}
     words = np.array([to_words(record, cast("DslType", State)) for record in records.values()], np.uint32)
     # Chunks are drawn one after another, so they share the room for the vertex stage's results.
     counts = [
-        np.sum([(part.vertices * len(rows), part.result_quads * len(rows)) for _, part, rows in copies], 0).tolist()
+        np.sum([(part.vertices * len(rows), part.result_quads * len(rows)) for _, part, rows in copies], 0) * views
         for copies in chain(*cuts)
     ]
+    most_vertices, most_quads = (int(max(sizes, default=0)) for sizes in ([n for n, _ in counts], map(sum, counts)))
     shared = {
+        "first_view": len(transforms) - views * POSES_IN_A_VIEW,
         "transforms": transforms,
         "materials": materials,
         "states": device.buffer(words.reshape(-1).view(dsl.dtype(State))),
-        "vertices": device.empty((max(map(sum, counts), default=0), 4), "u4"),
-        "view_depths": device.empty(max((vertices for vertices, _ in counts), default=0), "f4"),
-        "surfaces": device.empty(
-            max((vertices for vertices, _ in counts), default=0) * describes, dsl.dtype(SurfacePoint)
-        ),
+        "vertices": device.empty((most_quads, 4), "u4"),
+        "view_depths": device.empty(most_vertices, "f4"),
+        "surfaces": device.empty(most_vertices * describes, dsl.dtype(SurfacePoint)),
     }
     plan, first, numbers = [], CLUSTER, {state: number for number, state in enumerate(records)}
     for (is_ordered, path, finish), cut in zip(paths, cuts, strict=True):
         chunks = []
         for copies in cut:
-            chunks.append(build_chunk(device, copies, first, is_ordered, numbers, shared))
+            chunks.append(build_chunk(device, copies, first, is_ordered, numbers, shared, views))
             first = chunks[-1].triangles.stop
         if chunks:
             plan.append(

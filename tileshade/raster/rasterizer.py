@@ -14,9 +14,10 @@ from tileshade.raster.plan import Run
 from tileshade.raster.scheduling import Schedule
 from tileshade.raster.settings import Settings
 from tileshade.raster.stages import record_band
+from tileshade.raster.stats import Stats
 from tileshade.raster.steps import Steps
 from tileshade.raster.targets import Output
-from tileshade.raster.view import BAND, VIEW
+from tileshade.raster.view import BAND, HAS_VIEWS, VIEW
 from tileshade.raster.workspace import Scratch, Workspace, ceiling_of
 from tileshade.runtime import Commands, DeviceBuffer
 
@@ -34,18 +35,23 @@ class _Recording:
 class Rasterizer:
     """Draws one plan."""
 
-    def __init__(self, scratch: Scratch, plan: Sequence[Run], schedule: Schedule) -> None:
-        self._scratch, self._schedule, self.plan = scratch, schedule, plan
+    def __init__(self, scratch: Scratch, plan: Sequence[Run], schedule: Schedule, transforms: DeviceBuffer) -> None:
+        self._scratch, self._schedule, self.plan, self._transforms = scratch, schedule, plan, transforms
+        self.chunks = [chunk for run in plan for chunk in run.chunks]
+        self._marks: dict[Settings, Commands] = {}
         self._recordings: dict[Settings, _Recording] = {}
 
     def draw(
-        self, view: NDArray[Any], background: Sequence[float], settings: Settings
+        self, views: NDArray[Any], background: Sequence[float], settings: Settings
     ) -> Iterator[tuple[Output, range, DeviceBuffer]]:
         """Gives each output band by band: its rows, and a buffer that holds them until the next is asked for.
 
-        `view` is one record of `dsl.dtype(View)`.
+        `views` are records of `dsl.dtype(View)`, as many as the plan was built for. A buffer has those rows of each.
         """
-        self._scratch.view.write(view)
+        self._scratch.view.write(views[:1])
+        if len(views) > 1:
+            records = views.view(self._transforms.dtype)
+            self._transforms.write(records, len(self._transforms) - len(records))
         sweeps = [settings]
         if settings.samples > 1:  # data describes the centres of pixels, where no sample lies
             data = tuple(output for output in settings.outputs if output not in settings.shaded)
@@ -54,11 +60,22 @@ class Rasterizer:
         for sweep in (sweep for sweep in sweeps if sweep.outputs):
             step, height = sweep.band_rows(self._scratch.device.info, self.plan), sweep.size[1]
             for rows in (range(top, min(top + step, height)) for top in range(0, height, step)):
-                self._scratch.band.write(
-                    [(sweep.size, rows.start, len(rows), premultiplied, sample_reach(sweep.samples))]
-                )
+                band = sweep.size, rows.start, len(rows), premultiplied, sample_reach(sweep.samples), sweep.views
+                self._scratch.band.write([band])
                 for output, buffer in self._draw_band(background, sweep).outputs.items():
                     yield output, rows, buffer
+
+    def mark(self, view: NDArray[Any], settings: Settings) -> None:
+        """Runs the vertex stage alone, and keeps its positions as those that flow leads to."""
+        scratch = self._scratch
+        scratch.view.write(view)
+        scratch.band.write([(settings.size, 0, 1, (0, 0, 0, 0), 0, 1)])
+        if settings not in self._marks:
+            steps = self._steps(replace(settings, outputs=(), counts=False), Capacity())
+            for chunk in self.chunks:
+                steps.shade_vertices(chunk, chunk.elsewhere)
+            self._marks = {settings: steps.commands}
+        self._marks[settings].submit()
 
     def _draw_band(self, background: Sequence[float], settings: Settings) -> Workspace:
         scratch = self._scratch
@@ -74,13 +91,14 @@ class Rasterizer:
                 recording = self._record(settings, capacity)
             steps = recording.steps
             if recording.clear is None or recording.clear[0] != background:
-                clearing = Steps(scratch.device.commands(), steps.space, steps.settings, self._schedule)
+                clearing = Steps(scratch.device.commands(settings.counts), steps.space, steps.settings, self._schedule)
                 clearing.clear(background)
                 recording.clear = background, clearing.commands
-            recording.clear[1].submit()
-            steps.commands.submit()
+            recording.clear[1].submit(steps.commands)
             with steps.space.status.mapped() as contents:
                 status = contents.tolist()
+            if scratch.stats:
+                self._measure(scratch.stats, [*recording.clear[1].times, *steps.commands.times], steps, any(status))
             if not any(status):
                 break
             capacity = capacity.corrected(status, steps.space.ceiling)
@@ -89,13 +107,23 @@ class Rasterizer:
         self._recordings = dict([*self._recordings.items(), (settings, recording)][-_KEPT_RECORDINGS:])
         return steps.space
 
-    def _record(self, settings: Settings, capacity: Capacity) -> _Recording:
+    def _measure(self, stats: Stats, times: list[tuple[str, float]], steps: Steps, is_redrawn: bool) -> None:
+        stats.add_times(times)
+        stats.redraws += is_redrawn
+        if not is_redrawn:
+            stats.triangles += sum(chunk.primitives for chunk in self.chunks)
+            with steps.space.tallies.mapped() as tallies:
+                stats.add_counts(tallies.tolist())
+
+    def _steps(self, settings: Settings, capacity: Capacity) -> Steps:
         scratch = self._scratch
-        for program in {batch.program for run in self.plan for chunk in run.chunks for batch in chunk.batches}:
+        own = (VIEW, scratch.view), (BAND, scratch.band), (HAS_VIEWS, settings.views > 1)
+        space, commands = Workspace(scratch, self.plan, settings, capacity), scratch.device.commands(settings.counts)
+        return Steps(commands, space, replace(settings, globals=(*settings.globals, *own)), self._schedule)
+
+    def _record(self, settings: Settings, capacity: Capacity) -> _Recording:
+        for program in {batch.program for chunk in self.chunks for batch in chunk.batches}:
             program.check_targets(settings.canvas.targets)
-        bound = replace(settings, globals=(*settings.globals, (VIEW, scratch.view), (BAND, scratch.band)))
-        steps = Steps(
-            scratch.device.commands(), Workspace(scratch, self.plan, settings, capacity), bound, self._schedule
-        )
+        steps = self._steps(settings, capacity)
         record_band(steps, self.plan)
         return _Recording(steps)

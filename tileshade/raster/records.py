@@ -1,17 +1,25 @@
 """The records and buffers that the stages hand to one another."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, float3, float3x4, float4, float4x4, int2, int4, uint4
+from tileshade.dsl import asfloat, float3, float3x4, float4, float4x4, int2, int3, int4, uint4
 from tileshade.dsl.tracing import builtin
 from tileshade.raster.states import State
-from tileshade.raster.view import INSTANCE_ID, OBJECT_INDEX, OBJECT_POSITION_REST, OBJECT_TO_WORLD
+from tileshade.raster.view import (
+    HAS_VIEWS,
+    INSTANCE_ID,
+    OBJECT_INDEX,
+    OBJECT_POSITION_REST,
+    OBJECT_TO_WORLD,
+    VIEW,
+    View,
+)
 
 # Each draw's vertices and triangles are padded to whole clusters, so a table says which draw owns a number.
 CLUSTER = 16
@@ -36,10 +44,12 @@ class Draw:
     instance: int  # one less than the object's id
     material: int  # where its constants start in `materials`
     batch: int
-    first_attribute: int
+    view: int
     flips: int2  # for front and back faces: 0 or -1, xor-ed with a triangle's number to give its key
     group: int  # the number of its `Group`
     state: int
+    first_attribute: int
+    padding: int2  # to whole quads
 
 
 @dsl.struct
@@ -51,17 +61,7 @@ class Pose:
     instance_id: int
 
 
-@builtin
-@contextmanager
-def placed(pose: Pose, index: int) -> Iterator[None]:
-    """Lets shader code see this object's transform."""
-    with (
-        OBJECT_TO_WORLD.bound(float4x4(*pose.rows, 0, 0, 0, 1)),
-        OBJECT_POSITION_REST.bound(pose.position_rest),
-        OBJECT_INDEX.bound(index),
-        INSTANCE_ID.bound(pose.instance_id),
-    ):
-        yield
+POSES_IN_A_VIEW = dsl.dtype(View).itemsize // dsl.dtype(Pose).itemsize
 
 
 def pose_records(transforms: NDArray[np.float64], instance_ids: NDArray[Any]) -> NDArray[Any]:
@@ -87,6 +87,7 @@ class Geometry:
     """A chunk: as much of the scene as fits in one binding."""
 
     first_triangle: int
+    first_view: int  # where the views lie in `transforms`, if there are several
     draws: dsl.Buffer[Draw]
     vertex_owners: dsl.Buffer[int]  # the draw of each cluster of vertices
     triangle_owners: dsl.Buffer[int]
@@ -98,6 +99,39 @@ class Geometry:
     vertices: dsl.Buffer[uint4]  # the vertex stage's results: every clip position, then each draw's sizes and varyings
     view_depths: dsl.Buffer[float]
     surfaces: dsl.Buffer[SurfacePoint]
+
+
+@dsl.function
+def view_of(draw: Draw) -> int:
+    return draw.view if HAS_VIEWS.value else 0
+
+
+@builtin
+@contextmanager
+def seen_from(geometry: Geometry, view: int) -> Iterator[None]:
+    """Lets shader code see one of several views. A single one is a uniform block."""
+    with VIEW.bound(_view(geometry, view)) if HAS_VIEWS.value else nullcontext():
+        yield
+
+
+@dsl.function
+def _view(geometry: Geometry, view: int) -> View:
+    return geometry.transforms.read_as(View, geometry.first_view + view * POSES_IN_A_VIEW)
+
+
+@builtin
+@contextmanager
+def placed(geometry: Geometry, draw: Draw) -> Iterator[None]:
+    """Lets shader code see this draw's transform and view."""
+    pose = geometry.transforms[draw.instance]
+    with (
+        seen_from(geometry, draw.view),
+        OBJECT_TO_WORLD.bound(float4x4(*pose.rows, 0, 0, 0, 1)),
+        OBJECT_POSITION_REST.bound(pose.position_rest),
+        OBJECT_INDEX.bound(draw.instance),
+        INSTANCE_ID.bound(pose.instance_id),
+    ):
+        yield
 
 
 @dsl.struct
@@ -151,13 +185,13 @@ class Patch:
 
 
 @dsl.function
-def pack_block(block: int2) -> int:
+def pack_block(block: int3) -> int:
     return block.y << 16 | block.x
 
 
 @dsl.function
-def unpack_block(packed: int) -> int2:
-    return int2(packed & 0xFFFF, packed >> 16)
+def unpack_block(packed: int, draw: Draw) -> int3:
+    return int3(packed & 0xFFFF, packed >> 16, view_of(draw))
 
 
 # Places in the `status` buffer, which tells the host what did not fit.

@@ -2,6 +2,7 @@
 
 from tileshade import dsl
 from tileshade.dsl import asfloat, asuint, firstbitlow, float4, int2, uint
+from tileshade.raster.fragments import pixel_address
 from tileshade.raster.records import BLOCK, NO_KEY, PIXELS
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
 from tileshade.raster.surface import OPEN, UNTOUCHED, Canvas, Surface, background, block_grid, block_index, block_of
@@ -43,10 +44,10 @@ def resolve_pixels(
             for at in [(first + sample) * len(PIXELS) + bit for sample in range(canvas.samples)]
         ]
         bits = samples[0] if output.format in INTEGER_FORMATS else asuint(mean([asfloat(each) for each in samples]))
-        pixel = block * BLOCK + int2(bit % BLOCK, bit // BLOCK)
+        pixel = block.xy * BLOCK + int2(bit % BLOCK, bit // BLOCK)
         if all(pixel < int2(band.frame.x, band.rows)) and any(bits != empty):
             encoded = asuint(straight(asfloat(bits))) if output.format in PICTURES else bits
-            store(pixels, pixel.y * band.frame.x + pixel.x, encoded, output.format)
+            store(pixels, pixel_address(block, bit), encoded, output.format)
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -55,6 +56,6 @@ def copy_depths(thread: Thread, surface: Surface, pixels: dsl.Buffer[uint], spre
     if any(block >= block_grid()) or surface.marks[block_index(block)] == UNTOUCHED:
         return
     for bit, (x, y) in enumerate(PIXELS):
-        pixel = block * BLOCK + int2(x, y)
+        pixel = block.xy * BLOCK + int2(x, y)
         if all(pixel < int2(band.frame.x, band.rows)):
-            pixels[pixel.y * band.frame.x + pixel.x] = surface.depths[block_index(block) * len(PIXELS) + bit]
+            pixels[pixel_address(block, bit)] = surface.depths[block_index(block) * len(PIXELS) + bit]

@@ -22,6 +22,12 @@ def most_items(info: DeviceInfo) -> int:
     return min(info.limits.binding_bytes // 16, info.limits.group_count * WORKGROUP, 1 << 23)
 
 
+@dsl.function
+def quotient(dividend: int, divisor: int) -> int:
+    """`//` for dividends from 0 to 2 ** 20. CPUs divide integers one lane at a time, and GPUs in software."""
+    return int((dividend + 0.5) * (1 / divisor))
+
+
 @dsl.struct
 class Span:
     """A run of jobs that the device has counted, and the indirect size of a dispatch over it."""
@@ -52,7 +58,7 @@ class Spread:
     def job(self, thread: int) -> int:
         """It may be past the last job."""
         group = thread // WORKGROUP
-        core = group // self.groups_per_core
+        core = quotient(group, self.groups_per_core)
         return ((group - core * self.groups_per_core) * self.cores + core) * WORKGROUP + thread % WORKGROUP
 
 
@@ -62,6 +68,7 @@ class Schedule:
     cores: int
     most_visits: int  # triangles for one block or sample. Past it, the host cuts the work into slices or rounds.
     pixel_masks: tuple[int, ...]  # the pixels of a block that each shading dispatch takes
+    bindings: int  # storage buffers for a kernel
 
     @staticmethod
     def for_device(info: DeviceInfo, is_careful: bool) -> Schedule:
@@ -69,9 +76,8 @@ class Schedule:
         run, cores = (CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else (1, 1)
         # Four lanes that are out of step can spend eight iterations of a loop budget on each visit.
         most_visits = ITERATIONS // 8 - 100 if info.is_old_lavapipe else 2**31 - 1
-        if is_careful:
-            return Schedule(1, cores, most_visits, tuple(1 << bit for bit in range(len(PIXELS))))
-        return Schedule(run, cores, most_visits, ((1 << len(PIXELS)) - 1,))
+        masks = tuple(1 << bit for bit in range(len(PIXELS))) if is_careful else ((1 << len(PIXELS)) - 1,)
+        return Schedule(1 if is_careful else run, cores, most_visits, masks, info.limits.storage_buffers)
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""

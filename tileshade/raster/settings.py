@@ -26,6 +26,8 @@ class Settings:
     downloads: bool  # the host reads the outputs
     half: Half
     globals: tuple[tuple[dsl.Global[Any], Any], ...]
+    views: int = 1
+    counts: bool = False  # it measures its stages
 
     @property
     def shaded(self) -> tuple[Output, ...]:
@@ -50,6 +52,7 @@ class Settings:
         row = (
             round_up(width, BLOCK)
             * self.samples
+            * self.views
             * max(1, len(self.canvas.targets), *(DEFERRED_TARGETS for run in plan if run.finish))
         )
         bands = divide_up(height, max(BLOCK, most_items(info) // row // BLOCK * BLOCK))

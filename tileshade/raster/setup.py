@@ -4,7 +4,7 @@ from tileshade import dsl
 from tileshade.dsl import atomic_add, dot, float2, float4, int2, max, min, precise
 from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, bin_triangle
 from tileshade.raster.edges import GUARD_BAND
-from tileshade.raster.records import Draw, Geometry, draw_of, fetch_triangle
+from tileshade.raster.records import Draw, Geometry, draw_of, fetch_triangle, view_of
 from tileshade.raster.scheduling import WORKGROUP, Span, Spread, Thread, span
 from tileshade.raster.view import BAND, handedness
 
@@ -77,7 +77,7 @@ def set_up_triangles(
     for number in range(start, start + run):
         t = fetch_triangle(geometry, draw, number)
         if needs_no_clipping(t.a) & needs_no_clipping(t.b) & needs_no_clipping(t.c):
-            bin_triangle(bins, job // WORKGROUP % ARENAS, t.a, t.b, t.c, number, flips)
+            bin_triangle(bins, job // WORKGROUP % ARENAS, view_of(draw), t.a, t.b, t.c, number, flips)
         elif may_be_seen(t.a, t.b, t.c):
             to_clip[atomic_add(bins.counters, CLIP_COUNTER, 1)] = number
 
@@ -127,4 +127,4 @@ def clip_triangles(thread: Thread, geometry: Geometry, bins: Bins, to_clip: dsl.
     for step in range(1, count - 1):
         a, b, c = corners[hub], corners[(hub + step) % count], corners[(hub + step + 1) % count]
         if min(a.w, b.w, c.w) > 0:
-            bin_triangle(bins, thread % ARENAS, a, b, c, number, key_flips(geometry, draw))
+            bin_triangle(bins, thread % ARENAS, view_of(draw), a, b, c, number, key_flips(geometry, draw))

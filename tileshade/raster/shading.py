@@ -37,10 +37,10 @@ def shade_patches(
     if thread >= span.count:
         return
     patch = patches.sorted[span.first + thread]
-    draw, block = draw_of(geometry, patch.number), unpack_block(patch.block)
-    properties = program.properties(geometry.materials, draw.material)
+    draw = draw_of(geometry, patch.number)
+    block, properties = unpack_block(patch.block, draw), program.properties(geometry.materials, draw.material)
     start, mask, latest = block_index(block) * canvas.samples * len(PIXELS), patch.mask & pixels, patch.number
-    with placed(geometry.transforms[draw.instance], draw.instance):
+    with placed(geometry, draw):
         while mask != 0:
             bit = firstbitlow(mask)
             addresses = [start + sample * len(PIXELS) + bit for sample in range(canvas.samples)]

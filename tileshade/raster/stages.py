@@ -15,7 +15,8 @@ from tileshade.raster.steps import Steps
 
 def record_band(steps: Steps, plan: Sequence[Run]) -> None:
     space = steps.space
-    for buffer in (space.status, space.marks, space.list_counts):
+    reports = (space.status, space.tallies) if steps.settings.counts else (space.status,)
+    for buffer in (*reports, space.marks, space.list_counts):
         steps.commands.fill(buffer)
     for run in plan:
         if run.traits is None:
@@ -27,7 +28,7 @@ def record_band(steps: Steps, plan: Sequence[Run]) -> None:
         elif steps.settings.shaded or run.traits.writes_depth or run.traits.has_stencil:
             _draw_ordered(steps, run.chunks, run.traits)
     steps.resolve()
-    for buffer in (space.status, *(space.outputs.values() if steps.settings.downloads else ())):
+    for buffer in (*reports, *(space.outputs.values() if steps.settings.downloads else ())):
         steps.commands.download(buffer)
 
 

@@ -11,15 +11,16 @@ from tileshade import dsl
 from tileshade.dsl import asuint, float4, uint4
 from tileshade.dsl.layout import divide_up
 from tileshade.raster.chunks import Chunk
-from tileshade.raster.describe import describe_pixels, describe_shader_depths
+from tileshade.raster.describe import INPUT_BINDINGS, describe_pixels, describe_shader_depths
 from tileshade.raster.patches import Patches, find_patches, lay_out_patches, sort_patches
 from tileshade.raster.program import Finish
-from tileshade.raster.records import BLOCK, PIXELS
+from tileshade.raster.records import BLOCK, PIXELS, Geometry
 from tileshade.raster.resolve import copy_depths, resolve_pixels
 from tileshade.raster.scheduling import WORKGROUP, Schedule, Span, Spread
 from tileshade.raster.settings import Settings
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
 from tileshade.raster.shading import finish_pixels, shade_patches
+from tileshade.raster.stats import count_entries, count_fragments
 from tileshade.raster.strokes import set_up_strokes
 from tileshade.raster.targets import (
     DATA,
@@ -43,7 +44,7 @@ class Steps:
 
     def __init__(self, commands: Commands, space: Workspace, settings: Settings, schedule: Schedule) -> None:
         self.commands, self.space, self.settings, self.schedule = commands, space, settings, schedule
-        self.squares = divide_up(settings.size[0], 2 * BLOCK) * divide_up(space.rows, 2 * BLOCK)
+        self.squares = divide_up(settings.size[0], 2 * BLOCK) * divide_up(space.rows, 2 * BLOCK) * settings.views
         self._shaded: Chunk | None = None
         self._binned: object = None
 
@@ -70,13 +71,14 @@ class Steps:
             if len(set(words)) == 1:
                 self.commands.fill(buffer, int(words[0]))
             else:
-                self.dispatch(clear_pixels, buffer, bits, format, threads=self.settings.size[0] * self.space.rows)
+                self.dispatch(clear_pixels, buffer, bits, format, threads=self.space.pixels)
 
-    def shade_vertices(self, chunk: Chunk) -> None:
+    def shade_vertices(self, chunk: Chunk, geometry: Geometry | None = None) -> None:
+        """`geometry` is the chunk's, with another buffer for the results."""
         run, with_depth = self.schedule.run, "depth" in self.settings.described
         with_surface = bool(self.settings.described & OF_THE_SURFACE)
         for batch, numbers in chunk.batches.items() if chunk is not self._shaded else ():
-            args = chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth, with_surface
+            args = geometry or chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth, with_surface
             self.dispatch(
                 shade_vertices, *args, groups=divide_up(len(numbers), run * WORKGROUP), textures=batch.textures
             )
@@ -99,6 +101,8 @@ class Steps:
                 which = triangles.start, triangles.stop, group.number, group.shape
                 groups = divide_up(len(triangles), WORKGROUP)
                 self.dispatch(set_up_strokes, chunk.geometry, space.bins, *which, groups=groups)
+        if self.settings.counts:
+            self.dispatch(count_entries, space.bins, space.tallies, self.schedule.most_visits, threads=len(space.heads))
 
     def resolve_visibility(
         self, chunk: Chunk, cutout: int, resumes: bool, keep_depths: bool, make_patches: bool
@@ -119,6 +123,8 @@ class Steps:
     def sort_patches(self, chunk: Chunk, patches: Patches, report: int) -> None:
         self.dispatch(lay_out_patches, patches, self.space.status, report, len(chunk.batches), threads=1)
         self.over_span(self.space.spans, 0, sort_patches, chunk.geometry, patches)
+        if self.settings.counts:
+            self.over_span(self.space.spans, 0, count_fragments, patches, self.space.tallies)
 
     def shade_patches(self, chunk: Chunk) -> None:
         space = self.space
@@ -140,14 +146,15 @@ class Steps:
 
     def describe(self, chunk: Chunk, has_shader_depth: bool = False) -> None:
         outputs, (spread, groups) = self.settings.described, self._over_blocks()
-        args = chunk.geometry, self.space.surface, self.space.data, spread, chunk.triangles.stop
-        if outputs:
+        buffers, numbers = (chunk.geometry, self.space.surface, self.space.data), (spread, chunk.triangles.stop)
+        shapes, room = tuple(sorted({group.shape for group in chunk.groups})), self.schedule.bindings - INPUT_BINDINGS
+        for start in range(0, len(outputs), room):
             self.shade_vertices(chunk)
-            shapes = tuple(sorted({group.shape for group in chunk.groups}))
-            for some in filter(None, (outputs - OF_THE_SURFACE, outputs & OF_THE_SURFACE)):  # all are too many bindings
-                self.dispatch(describe_pixels, *args, shapes, some, groups=groups)
+            some = frozenset(sorted(outputs)[start : start + room])
+            elsewhere = (chunk.elsewhere if "flow" in some else chunk.geometry).vertices
+            self.dispatch(describe_pixels, *buffers, elsewhere, *numbers, shapes, some, groups=groups)
         if has_shader_depth and "depth" in outputs:
-            self.dispatch(describe_shader_depths, *args, groups=groups)
+            self.dispatch(describe_shader_depths, *buffers, *numbers, groups=groups)
 
     def resolve(self) -> None:
         space, (spread, groups) = self.space, self._over_blocks()

@@ -5,7 +5,7 @@ from tileshade.dsl import cross, dot, float2, float3, float4, int2, max, min
 from tileshade.raster.bins import ARENAS, Bins, bin_triangle
 from tileshade.raster.edges import GUARD_BAND
 from tileshade.raster.program import Shape
-from tileshade.raster.records import Geometry, draw_of, fetch_triangle, point_size
+from tileshade.raster.records import Geometry, draw_of, fetch_triangle, point_size, view_of
 from tileshade.raster.scheduling import WORKGROUP, Thread
 from tileshade.raster.setup import clipping_planes, is_finite, key_flips
 from tileshade.raster.view import BAND
@@ -48,6 +48,5 @@ def set_up_strokes(
     if is_seen & (t.corners.w >= 0) & is_finite(across.xyxy):
         corners = [float4(at.xy + across * sign, at.z, 1) for at in (start, stop) for sign in (-1, 1)]
         for half in range(2):
-            bin_triangle(
-                bins, thread // WORKGROUP % ARENAS, corners[1], corners[2], corners[3 * half], number, int2(flip)
-            )
+            three = corners[1], corners[2], corners[3 * half]
+            bin_triangle(bins, thread // WORKGROUP % ARENAS, view_of(draw), *three, number, int2(flip))

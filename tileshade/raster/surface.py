@@ -1,4 +1,4 @@
-"""What each sample of a band holds. Samples lie block after block, and within a block, as layers of 16 pixels.
+"""What each sample of a band holds. Samples lie by view, then by block, and within a block, as layers of 16 pixels.
 
 Nothing is cleared in advance: a mark for each layer says how much of it is valid.
 """
@@ -6,10 +6,11 @@ Nothing is cleared in advance: a mark for each layer says how much of it is vali
 from dataclasses import dataclass
 
 from tileshade import dsl
-from tileshade.dsl import asuint, int2, uint4
+from tileshade.dsl import asuint, int2, int3, uint4
 from tileshade.raster.records import BLOCK, NO_KEY, PIXELS
+from tileshade.raster.scheduling import quotient
 from tileshade.raster.targets import INTEGER_FORMATS, as_kept
-from tileshade.raster.view import BAND
+from tileshade.raster.view import BAND, HAS_VIEWS
 
 NEAREST = 0x7FFFFFFF
 # The marks. At VISIBLE, depths and keys are valid, and so are the colours of samples that have a key.
@@ -34,32 +35,42 @@ class Surface:
 
 
 @dsl.function
-def block_grid() -> int2:
-    return (int2(BAND.value.frame.x, BAND.value.rows) + (BLOCK - 1)) // BLOCK
+def block_grid() -> int3:
+    """A block is given by its column, its row and its view."""
+    band = BAND.value
+    return int3((int2(band.frame.x, band.rows) + (BLOCK - 1)) // BLOCK, band.views if HAS_VIEWS.value else 1)
 
 
 @dsl.function
-def block_index(block: int2) -> int:
-    return block.y * block_grid().x + block.x
+def block_index(block: int3) -> int:
+    grid = block_grid()
+    return (block.z * grid.y + block.y) * grid.x + block.x
 
 
 @dsl.function
-def block_of(job: int) -> int2:
+def in_grid(index: int, size: int2) -> int3:
+    """The column, the row and the view. Past the end, the row or the view is too great."""
+    row = quotient(index, size.x)
+    view = quotient(row, size.y) if HAS_VIEWS.value else 0
+    return int3(index - row * size.x, row - view * size.y, view)
+
+
+@dsl.function
+def block_of(job: int) -> int3:
     """Four neighbouring jobs make a square, so that they mostly visit the same triangles. It may lie off the grid."""
-    squares_across = (block_grid().x + 1) // 2
-    row = job // 4 // squares_across
-    return int2(job // 4 - row * squares_across, row) * 2 + int2(job & 1, job >> 1 & 1)
+    square = in_grid(job // 4, (block_grid().xy + 1) // 2)
+    return int3(square.xy * 2 + int2(job & 1, job >> 1 & 1), square.z)
 
 
 @dsl.function
-def empty_depths(block: int2) -> list[int]:
+def empty_depths(block: int3) -> list[int]:
     """Pixels past the band's edge start nearer than anything can be."""
-    inside = int2(BAND.value.frame.x, BAND.value.rows) - block * BLOCK
+    inside = int2(BAND.value.frame.x, BAND.value.rows) - block.xy * BLOCK
     return [0 if x < inside.x and y < inside.y else NEAREST for x, y in PIXELS]
 
 
 @dsl.function
-def load_depths(surface: Surface, block: int2, layer: int) -> list[int]:
+def load_depths(surface: Surface, block: int3, layer: int) -> list[int]:
     depths = empty_depths(block)
     if surface.marks[layer] != UNTOUCHED:
         depths = [surface.depths[layer * len(PIXELS) + bit] for bit in range(len(PIXELS))]
@@ -81,10 +92,10 @@ def background(target: dsl.Static[int], format: dsl.Static[str]) -> uint4:
 
 
 @dsl.function
-def open_block(surface: Surface, block: int2, canvas: Canvas) -> None:
+def open_block(surface: Surface, block: int3, canvas: Canvas) -> None:
     """Makes all that a block's samples hold valid."""
     first = block_index(block) * canvas.samples
-    mark, inside = surface.marks[first], int2(BAND.value.frame.x, BAND.value.rows) - block * BLOCK
+    mark, inside = surface.marks[first], int2(BAND.value.frame.x, BAND.value.rows) - block.xy * BLOCK
     empty = [background(target, format) for target, format in enumerate(canvas.targets)]
     for address in range(first * len(PIXELS), (first + (canvas.samples if mark != OPEN else 0)) * len(PIXELS)):
         surface.marks[address // len(PIXELS)], surface.stencils[address] = OPEN, 0

@@ -17,13 +17,15 @@ FRAME_OUTPUTS = {
     "normal": ("f4", 3),
     "position": ("f4", 3),
     "uv": ("f4", 2),
+    "albedo": ("f4", 3),
+    "flow": ("f4", 2),
     "object_id": ("u4", 1),
     "triangle_id": ("i4", 1),
     "barycentric": ("f4", 3),
 }
 DEVICE_DEPTH = "device_depth"  # the depth buffer itself
 FORMATS = FRAME_OUTPUTS | {"gamma_color": FRAME_OUTPUTS["color"], DEVICE_DEPTH: ("f4", 1)} | TEXEL_FORMATS
-DESCRIBED = frozenset(FRAME_OUTPUTS) - {"color", "hdr"}
+DESCRIBED = frozenset(FRAME_OUTPUTS) - {"color", "hdr", "albedo"}
 OF_THE_SURFACE = frozenset({"normal", "position", "uv"})
 DATA = DESCRIBED | {DEVICE_DEPTH}  # what needs no shading
 PICTURES = ("color", "gamma_color")  # these are encodings of "hdr"

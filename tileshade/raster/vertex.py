@@ -53,7 +53,7 @@ def shade_vertices(
         return
     draw = geometry.draws[geometry.vertex_owners[start // CLUSTER]]
     properties, state = program.properties(geometry.materials, draw.material), geometry.states[draw.state]
-    with placed(geometry.transforms[draw.instance], draw.instance):
+    with placed(geometry, draw):
         is_drawn = program.run_condition()
         for number in range(start, start + run):
             index = number - draw.first_vertex

@@ -6,7 +6,7 @@ Triangles whose shader discards get passes of their own, which ask the shader ab
 """
 
 from tileshade import dsl
-from tileshade.dsl import atomic_max, firstbitlow, int2
+from tileshade.dsl import atomic_max, firstbitlow, int2, int3
 from tileshade.raster.bins import Bins, Record, advance, lists_above
 from tileshade.raster.coverage import at_sample, triangle_depths
 from tileshade.raster.fragments import fragment_at, load_varyings, shade
@@ -45,14 +45,14 @@ def offer(t: Record, corner: int2, depths: list[int], keys: list[int]) -> tuple[
 
 @dsl.function
 def not_discarded(
-    geometry: Geometry, program: Program, number: int, block: int2, wins: list[bool], samples: dsl.Static[int]
+    geometry: Geometry, program: Program, number: int, block: int3, wins: list[bool], samples: dsl.Static[int]
 ) -> list[bool]:
     """Only the code that the discard depends on survives here, since the colour is not used."""
     draw = draw_of(geometry, number)
     triangle, properties = fetch_triangle(geometry, draw, number), program.properties(geometry.materials, draw.material)
     varyings = load_varyings(geometry, draw, program, triangle)
     kept = pending = sum(int(win) << bit for bit, win in enumerate(wins))
-    with placed(geometry.transforms[draw.instance], draw.instance):
+    with placed(geometry, draw):
         while pending != 0:
             bit = firstbitlow(pending)
             fragment = fragment_at(block, bit, triangle)
@@ -80,28 +80,25 @@ def resolve_visibility(
     block, sample = block_of(job // samples), job % samples
     if any(block >= block_grid()):
         return
-    corner, layer = block * BLOCK, block_index(block) * samples + sample
-    links = lists_above(bins, corner)
+    corner, layer = block.xy * BLOCK, block_index(block) * samples + sample
+    links = lists_above(bins, block)
     if links[0] == 0:
         return
     depths = load_depths(surface, block, layer) if resumes else empty_depths(block)
     keys = load_keys(surface, layer) if resumes else [NO_KEY] * len(PIXELS)
 
     visits = 0
-    while True:
-        # Each lane skips ahead by itself, so the costly part below has work in all of them.
-        farthest = min(depths)
-        found = 0
-        while found == 0 and links[0] != 0 and visits < most_visits:
-            record, links = advance(bins, links)
-            triangle = bins.heap.read_as(Record, record)
-            found = record if triangle.nearest >= farthest else 0
-            if cutout is not None and found != 0:
-                found = record if any(offer(at_sample(triangle, samples, sample), corner, depths, keys)[1]) else 0
-            visits += 1
-        if found == 0:
-            break
-        triangle = bins.heap.read_as(Record, found)
+    while links[0] != 0 and visits < most_visits:
+        record, links = advance(bins, links)
+        triangle, visits = bins.heap.read_as(Record, record), visits + 1
+        if cutout is not None:  # each lane skips ahead by itself, so that the shader has work in all of them
+            while links[0] != 0 and visits < most_visits:
+                if any(offer(at_sample(triangle, samples, sample), corner, depths, keys)[1]):
+                    break
+                record, links = advance(bins, links)
+                triangle, visits = bins.heap.read_as(Record, record), visits + 1
+        elif triangle.nearest < min(depths):
+            continue
         offered, wins = offer(at_sample(triangle, samples, sample), corner, depths, keys)
         if cutout is not None:
             wins = not_discarded(geometry, cutout, triangle_number(triangle.key), block, wins, samples)

@@ -19,6 +19,7 @@ from tileshade.raster.program import DEFERRED_TARGETS
 from tileshade.raster.records import BLOCK, PIXELS, STATUS_WORDS, Patch
 from tileshade.raster.scheduling import Span, most_items
 from tileshade.raster.settings import Settings
+from tileshade.raster.stats import COUNTS, Stats
 from tileshade.raster.surface import Surface
 from tileshade.raster.targets import DESCRIBED, WORDS, Output
 from tileshade.raster.view import Band, View
@@ -32,6 +33,7 @@ class Scratch:
         self.device = device
         self.view = device.empty(1, dsl.dtype(View), on_host=True)
         self.band = device.empty(1, dsl.dtype(Band), on_host=True)
+        self.stats: Stats | None = None  # of the frame that is being drawn, if it is measured
         self.latest_capacity = Capacity()
         self._buffers: WeakValueDictionary[Hashable, DeviceBuffer] = WeakValueDictionary()
 
@@ -53,14 +55,14 @@ def ceiling_of(info: DeviceInfo, plan: Sequence[Run], settings: Settings) -> Cei
         items=most_items(info),
         pieces=most_items(info) // _piece_layout(plan, settings).size,
         triangles=max((len(chunk.triangles) for run in plan for chunk in run.chunks), default=0),
-        blocks=divide_up(settings.size[0], BLOCK) * divide_up(settings.band_rows(info, plan), BLOCK),
+        blocks=divide_up(settings.size[0], BLOCK) * divide_up(settings.band_rows(info, plan), BLOCK) * settings.views,
     )
 
 
 class Workspace:
     def __init__(self, scratch: Scratch, plan: Sequence[Run], settings: Settings, capacity: Capacity) -> None:
         def buffer(name: Hashable, count: int, type: Any = int) -> DeviceBuffer:
-            return scratch.buffer((name, settings.size), count, type)
+            return scratch.buffer((name, settings.size, settings.views), count, type)
 
         info, chunks = scratch.device.info, [chunk for run in plan for chunk in run.chunks]
         self.capacity, self.ceiling = capacity, ceiling_of(info, plan, settings)
@@ -71,8 +73,9 @@ class Workspace:
         is_direct = is_final and len(settings.shaded) == 1
         self.direct = settings.shaded[0] if is_direct else None  # an output that shading writes at once
         self.status = buffer("status", STATUS_WORDS)
+        self.tallies = buffer("tallies", len(COUNTS), uint)
 
-        self.heads = buffer("heads", tile_count(settings.size[0], self.rows))
+        self.heads = buffer("heads", tile_count(settings.size[0], self.rows) * settings.views)
         self.counters, self.clipped = buffer("counters", CLIP_COUNTER + 1), buffer("clipped", 1, Span)
         heap = buffer("heap", ARENAS * capacity.arena, int4)
         self.bins = Bins(self.heads, heap, self.counters, self.status, capacity.arena)
@@ -105,7 +108,7 @@ class Workspace:
         self.entries = buffer("entries", pieces, Entry), buffer("other entries", pieces, Entry)
         self.progress = buffer("progress", samples if capacity.rounds > 1 else 0, int4)
 
-        pixels = settings.size[0] * self.rows
+        self.pixels = pixels = settings.size[0] * self.rows * settings.views
         self.outputs = {output: buffer(output, pixels * WORDS[output.format], uint) for output in settings.outputs}
         self.unused = buffer("unused", 0, uint)
         self.data = Data(**{name: self.outputs.get(Output(name), self.unused) for name in DESCRIBED})

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tileshade.dsl.layout import divide_up
 from tileshade.errors import Error
 from tileshade.raster.targets import DATA, DEVICE_DEPTH, OF_THE_SURFACE, PICTURES, Output
 from tileshade.render.drawing_order import OPAQUE_INPUTS
@@ -20,6 +23,7 @@ from tileshade.runtime import Device
 from tileshade.runtime.commands import Half
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
+from tileshade.scene.moment import Moment
 from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.scene import Scene
 from tileshade.shaderlib import OPAQUE_COLOR, OPAQUE_DEPTH, OPAQUE_NORMAL
@@ -28,6 +32,11 @@ from tileshade.shaderlib.light_data import FEATURES, Features
 from tileshade.shaderlib.shadows import SHADOW_MAPS
 
 _KEPT_SIZES = 4
+_ALBEDO = Output("albedo")
+# How many samples, and how many triangles, the views that share dispatches have in all. More fill a GPU, but on a CPU
+# they only fall out of its caches.
+_SHARED_WORK = {True: (1 << 19, 1 << 18), False: (1 << 22, 1 << 21)}
+_MOST_SHARED_VIEWS = 256
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class Shot:
     size: tuple[int, int]
     samples: int = 1
     selection: Selection = Selection()  # what the scene and the device decide is filled in later
+    flow_to: Moment | None = None
 
 
 def sink_of(texture: RenderTexture) -> dict[Output, Layer]:
@@ -52,10 +62,30 @@ class Composer:
         abilities = {"gpu": info.kind != "cpu", "float16": info.float16, "anisotropy": info.anisotropy > 1}
         self._abilities = frozenset(name for name, has in abilities.items() if has)
 
-    def paint(self, shot: Shot, sinks: Sinks) -> None:
-        describes = any(output.format in OF_THE_SURFACE for output in sinks)
-        shot = replace(shot, selection=replace(shot.selection, describes=describes))
-        sweep, lit = self._prepared(shot, is_shaded=any(output.format not in DATA for output in sinks))
+    def paint_views(self, shots: Sequence[Shot], arrays: Mapping[Output, NDArray[Any]]) -> None:
+        """The shots differ only in their cameras, and each has a row of the arrays."""
+        count = self._shared_views(shots, arrays) if len(shots) > 1 else 1
+        for start in range(0, len(shots), count):
+            first, *others = [shots[min(index, len(shots) - 1)] for index in range(start, start + count)]
+            more_views = [Viewpoint.of(shot.camera, shot.size, shot.time) for shot in others]
+            self.paint(first, {output: array[start : start + count] for output, array in arrays.items()}, more_views)
+
+    def _shared_views(self, shots: Sequence[Shot], sinks: Sinks) -> int:
+        """One at a time, if the frame has work that is done for each camera outside the pipeline."""
+        (sweep, lit), shot = self._prepared(shots[0], sinks), shots[0]
+        if lit.shadow_views or lit.features.tiled or shot.scene.effects or shot.flow_to:
+            return 1
+        resident = self.painter.resident(sweep)
+        is_deferred = any(run.finish for run in resident.rasterizer.plan)
+        if is_deferred or resident.globals & OPAQUE_INPUTS or resident.order.depends_on_view:
+            return 1
+        samples, triangles = _SHARED_WORK[self.painter.device.info.kind == "cpu"]
+        own = sum(len(chunk.triangles) for chunk in resident.rasterizer.chunks) + shot.scene.poses.count + 1
+        most = min(samples // (shot.size[0] * shot.size[1] * shot.samples), triangles // own, _MOST_SHARED_VIEWS)
+        return divide_up(len(shots), divide_up(len(shots), max(most, 1)))
+
+    def paint(self, shot: Shot, sinks: Sinks, more_views: Sequence[Viewpoint] = ()) -> None:
+        sweep, lit = self._prepared(shot, sinks, more_views)
         resident = self.painter.resident(sweep)
         sampled = {texture.image() for texture in resident.constants.textures if isinstance(texture, RenderTexture)}
         if any(sink.image in sampled for sink in sinks.values() if isinstance(sink, Layer)):
@@ -69,27 +99,34 @@ class Composer:
                 replace(casting, view=view), {Output(DEVICE_DEPTH): Layer(lit.globals[SHADOW_MAPS], number)}
             )
         sweep = self._with_opaque_inputs(sweep, resident.globals & OPAQUE_INPUTS)
-        self._draw_with_effects(sweep, sinks)
+        if _ALBEDO in sinks:
+            evenly_lit = replace(_for(sweep, "albedo"), globals={**sweep.globals, **self._illumination.even_light})
+            self.painter.draw(evenly_lit, {_ALBEDO: sinks[_ALBEDO]})
+        if others := {output: sink for output, sink in sinks.items() if output != _ALBEDO}:
+            self._draw_with_effects(sweep, others)
 
-    def _prepared(self, shot: Shot, is_shaded: bool) -> tuple[Sweep, Lit]:
-        scene, camera = checks.instance(shot.scene, Scene, "scene"), checks.instance(shot.camera, Camera, "camera")
+    def _prepared(self, shot: Shot, sinks: Sinks, more_views: Sequence[Viewpoint] = ()) -> tuple[Sweep, Lit]:
+        scene, camera = checks.instance(shot.scene, Scene, "scene"), shot.camera
         scene.check()
-        view = Viewpoint(
-            camera.world_to_view, camera.projection(*shot.size), shot.size, checks.number(shot.time, "time")
-        )
+        if shot.flow_to:
+            shot.flow_to.check_fit(scene)
+        view = Viewpoint.of(camera, shot.size, shot.time)
+        is_shaded = any(output.format not in DATA and output != _ALBEDO for output in sinks)
         lit = self._illumination.update(
             scene, camera, view, has_shadows=is_shaded and shot.selection.path != "vertex_lit"
         )
         selection = replace(
             shot.selection,
             features=lit.features,
+            describes=any(output.format in OF_THE_SURFACE for output in sinks),
+            views=1 + len(more_views),
             keywords=tuple(sorted(scene.keywords.items())),
             max_lod=scene.max_lod,
             abilities=self._abilities,
             added_lights=lit.added_lights,
             skybox=None if shot.selection.only or shot.selection.replacement else scene.skybox,
         )
-        return Sweep(scene, selection, view, shot.samples), lit
+        return Sweep(scene, selection, view, shot.samples, more_views=more_views, flow_to=shot.flow_to), lit
 
     def _with_opaque_inputs(self, sweep: Sweep, wanted: frozenset[Any]) -> Sweep:
         effects, chains = sweep.scene.effects, self._chains(sweep.view.size)

@@ -79,9 +79,13 @@ class DrawingOrder:
         )
         self.phases = self._phases([entry[:2] for entry in drawn], self._calls(sky)[1] if sky else [])
 
+    @property
+    def depends_on_view(self) -> bool:
+        return len(self._order) > 1
+
     def holds_for(self, scene: Scene, view: Viewpoint) -> bool:
         """False once the objects that are drawn from back to front have changed places."""
-        return len(self._order) < 2 or self._sorted(scene, view) == self._order
+        return not self.depends_on_view or self._sorted(scene, view) == self._order
 
     def _sorted(self, scene: Scene, view: Viewpoint) -> list[int]:
         middles = [

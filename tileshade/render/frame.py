@@ -14,6 +14,7 @@ from tileshade.errors import Error, one_of
 from tileshade.images.exr import encode_exr
 from tileshade.images.files import IMAGE_SUFFIXES, as_path, encode_image, write_file
 from tileshade.images.video import VIDEO_SUFFIXES, encode_video
+from tileshade.raster.stats import Stats
 from tileshade.raster.targets import FRAME_OUTPUTS
 from tileshade.scene import checks
 
@@ -29,7 +30,7 @@ def file_kind(path: str | os.PathLike[str]) -> str:
 
 
 def default_outputs(kind: str) -> tuple[str, ...]:
-    return {".npz": tuple(FRAME_OUTPUTS), ".exr": ("hdr",)}.get(kind, ("color",))
+    return {".npz": tuple(name for name in FRAME_OUTPUTS if name != "flow"), ".exr": ("hdr",)}.get(kind, ("color",))
 
 
 class Frame:
@@ -41,16 +42,21 @@ class Frame:
     normal: NDArray[np.float32]
     position: NDArray[np.float32]
     uv: NDArray[np.float32]
+    albedo: NDArray[np.float32]
+    flow: NDArray[np.float32]
     object_id: NDArray[np.uint32]
     triangle_id: NDArray[np.int32]
     barycentric: NDArray[np.float32]
+    stats: Stats
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        vars(self).update(arrays)
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], stats: Stats | None = None) -> None:
+        vars(self).update(arrays, **{"stats": stats} if stats else {})
 
     def __getattr__(self, name: str) -> Any:
         if name in FRAME_OUTPUTS:
             raise MissingOutput(f"this frame has no {name}; ask for it with outputs=({name!r}, ...)")
+        if name == "stats":
+            raise MissingOutput("this frame has no stats; ask for them with stats=True")
         raise AttributeError(f"a frame has no attribute {name!r}")
 
     def __getitem__(self, view: int) -> Frame:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,13 @@ class Illumination:
         self._data = device.empty((0, 4), "i4")
         self._maps = SampledImage(np.zeros((0, 0, 0, 1), np.float32))
         self._cookies: tuple[object, SampledImage] | None = None
+
+    @cached_property
+    def even_light(self) -> dict[Any, Any]:
+        """Globals with white ambient light and no other, which shows a shader's own colours."""
+        record = np.zeros_like(self._record)
+        record["ambient"], record["main"] = 1, ((0, 1, 0), (0, 0, 0), 1)
+        return {LIGHTING: self._device.buffer(record)}
 
     def update(self, scene: Scene, camera: Camera, view: Viewpoint, has_shadows: bool) -> Lit:
         if len(scene.lights) > MOST_LIGHTS:

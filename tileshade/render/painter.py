@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -22,6 +22,7 @@ from tileshade.render.views import Viewpoint
 from tileshade.runtime import Device
 from tileshade.runtime.commands import Half
 from tileshade.runtime.loop_budget import LoopBudgetSpent
+from tileshade.scene.moment import Moment
 from tileshade.scene.nodes import Poses
 from tileshade.scene.scene import Scene
 
@@ -34,7 +35,7 @@ class Layer(NamedTuple):
     number: int = 0
 
 
-Sinks = Mapping[Output, NDArray[Any] | Layer]
+Sinks = Mapping[Output, NDArray[Any] | Layer]  # an array has a row for each view
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,13 @@ class Sweep:
     view: Viewpoint
     samples: int = 1
     globals: Mapping[Any, Any] = field(default_factory=dict)
+    more_views: Sequence[Viewpoint] = ()  # that share its dispatches
+    flow_to: Moment | None = None
 
 
 class Painter:
     def __init__(self, device: Device, decode: bool, half: Half) -> None:
-        self.device, self.decode, self._half, self._scratch = device, decode, half, Scratch(device)
+        self.device, self.decode, self._half, self.scratch = device, decode, half, Scratch(device)
         self._residents: WeakKeyDictionary[Poses, dict[Selection, ResidentScene]] = WeakKeyDictionary()  # latest last
         self._latest: ResidentScene | None = None  # it keeps the scratch buffers for the next scene
         self.variants: set[int] = set()  # the hashes of the programs that have been drawn
@@ -60,7 +63,7 @@ class Painter:
         kept = self._residents.pop(scene.poses, {})
         resident = kept.pop(selection, None)
         if resident is None or resident.is_careful < is_careful or not resident.refresh(scene, sweep.view):
-            resident = ResidentScene(self._scratch, scene, selection, sweep.view, self.decode, is_careful)
+            resident = ResidentScene(self.scratch, scene, selection, sweep.view, self.decode, is_careful)
             self.variants |= set(map(hash, resident.programs))
         self._residents[scene.poses] = dict([*kept.items(), (selection, resident)][-_KEPT_SELECTIONS:])
         for poses in list(self._residents)[:-KEPT_SCENES]:
@@ -80,14 +83,20 @@ class Painter:
         has_background = sweep.selection.purpose in ("picture", "opaque") and not sweep.selection.only
         background = tuple(linear_rgba(sweep.scene.background, "background", self.decode) * has_background)
         downloads = any(isinstance(sink, np.ndarray) for sink in sinks.values())
+        views, globals, counts = (sweep.view, *sweep.more_views), tuple(sweep.globals.items()), bool(self.scratch.stats)
         settings = Settings(
-            sweep.view.size, sweep.samples, tuple(sinks), downloads, self._half, tuple(sweep.globals.items())
+            sweep.view.size, sweep.samples, tuple(sinks), downloads, self._half, globals, len(views), counts
         )
-        for output, rows, buffer in resident.rasterizer.draw(sweep.view.record, background, settings):
+        if sweep.flow_to and Output("flow") in sinks:
+            resident.mark(sweep.flow_to, settings)
+            resident.refresh(sweep.scene, sweep.view)
+        records = np.frombuffer(b"".join(view.record.tobytes() for view in views), sweep.view.record.dtype)
+        for output, rows, buffer in resident.rasterizer.draw(records, background, settings):
             if isinstance(sink := sinks[output], Layer):
                 self.device.paint(sink.image, buffer, rows, sink.number)
             else:
-                shape = (len(rows), *sink.shape[1:])
+                shape = (len(views), len(rows), *sink.shape[2:])
                 with buffer.mapped() as words:
-                    sink[rows.start : rows.stop] = words.view(sink.dtype)[: math.prod(shape)].reshape(shape)
+                    band = words.view(sink.dtype)[: math.prod(shape)].reshape(shape)
+                    sink[:, rows.start : rows.stop] = band[: len(sink)]
         self._latest = resident

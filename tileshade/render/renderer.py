@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Literal, Self, get_args
 
@@ -12,6 +13,7 @@ import numpy as np
 from tileshade.dsl.semantics import TARGETS
 from tileshade.errors import Error, one_of
 from tileshade.raster.coverage import SAMPLE_OFFSETS
+from tileshade.raster.stats import Stats
 from tileshade.raster.targets import FRAME_OUTPUTS, Output
 from tileshade.render.composer import Composer, Shot
 from tileshade.render.frame import Frame
@@ -24,6 +26,7 @@ from tileshade.scene import checks
 from tileshade.scene.camera import Camera
 from tileshade.scene.fullscreen import FULLSCREEN_CAMERA, fullscreen_scene
 from tileshade.scene.material import Material
+from tileshade.scene.moment import Moment
 from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.scene import Scene
 from tileshade.scene.shader import Shader
@@ -80,31 +83,51 @@ class Renderer:
         path: Path | None = None,
         replacement: Shader | None = None,
         replacement_tag: str | None = None,
+        flow_to: Camera | Moment | None = None,
+        stats: bool = False,
     ) -> Frame:
-        """`replacement` draws every object, or with a tag, each by the subshader that has its value of that tag."""
+        """`replacement` draws every object, or with a tag, each by the subshader that has its value of that tag.
+
+        The "flow" output leads to `flow_to`. With `stats`, the frame has them.
+        """
         if replacement is not None or replacement_tag is not None:
             checks.instance(replacement, Shader, "a replacement")
         tags = {tag: None for each in replacement.subshaders for tag in each.tags} if replacement else {}
         one_of("replacement_tag, as a tag of the replacement,", replacement_tag, (None, *tags))
         chosen = one_of("path", path or self._path, get_args(Path))
         selection = Selection(path=chosen, replacement=replacement, replacement_tag=replacement_tag)
-        return self._frame(Shot(scene, camera, time, self._size, self._samples, selection), outputs)
+        shot = Shot(scene, camera, time, self._size, self._samples, selection, _moment(flow_to, scene, time))
+        return self._frame(shot, outputs, stats)
 
     def render_views(
-        self, scene: Scene, cameras: Iterable[Camera], outputs: Iterable[str] = ("color",), time: float = 0.0
+        self,
+        scene: Scene,
+        cameras: Iterable[Camera],
+        outputs: Iterable[str] = ("color",),
+        time: float = 0.0,
+        flow_to: Iterable[Camera | Moment] | None = None,
+        stats: bool = False,
     ) -> Frame:
-        """Each output has a leading axis, with a row for each camera."""
+        """Each output has a leading axis, with a row for each camera. So has `flow_to`."""
         if not isinstance(cameras, Iterable):
             raise Error(f"cameras must be a list of ts.Camera, not {type(cameras).__name__}")
-        selection = Selection(path=self._path)
-        return self._frame([Shot(scene, each, time, self._size, self._samples, selection) for each in cameras], outputs)
+        cameras, selection = list(cameras), Selection(path=self._path)
+        ends = [None] * len(cameras) if flow_to is None else list(flow_to) if isinstance(flow_to, Iterable) else []
+        if len(ends) != len(cameras):
+            raise Error(f"flow_to must be a list of {len(cameras)} cameras or moments, one for each view")
+        shots = [
+            Shot(scene, camera, time, self._size, self._samples, selection, _moment(end, scene, time))
+            for camera, end in zip(cameras, ends, strict=True)
+        ]
+        return self._frame(shots, outputs, stats)
 
     def render_into(
         self, targets: Targets, scene: Scene, camera: Camera, depth: RenderTexture | None = None, time: float = 0.0
     ) -> None:
         """Draws into a render texture for each SV_TARGET, at their size. `depth` gets the `depth` output."""
         sinks, size = _texture_sinks(targets, depth)
-        self._paint(Shot(scene, camera, time, size, self._samples, Selection(path=self._path)), sinks)
+        with self._composing() as composer:
+            composer.paint(Shot(scene, camera, time, size, self._samples, Selection(path=self._path)), sinks)
 
     def fullscreen(self, material: Material, outputs: Iterable[str] = ("color",), time: float = 0.0) -> Frame:
         """Runs a material of a `Shader.fullscreen` at every pixel."""
@@ -112,31 +135,37 @@ class Renderer:
 
     def fullscreen_into(self, targets: Targets, material: Material, time: float = 0.0) -> None:
         sinks, size = _texture_sinks(targets, None)
-        self._paint(self._fullscreen_shot(material, time, size), sinks)
+        with self._composing() as composer:
+            composer.paint(self._fullscreen_shot(material, time, size), sinks)
 
     def _fullscreen_shot(self, material: Material, time: float, size: tuple[int, int]) -> Shot:
         scene = self._fullscreen_scene(checks.instance(material, Material, "what a full-screen pass draws"))
         return Shot(scene, FULLSCREEN_CAMERA, time, size, 1)
 
-    def _frame(self, shots: Shot | list[Shot], outputs: Iterable[str]) -> Frame:
+    def _frame(self, shots: Shot | list[Shot], outputs: Iterable[str], stats: bool = False) -> Frame:
         is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
         names = [one_of("an output", str(name), FRAME_OUTPUTS) for name in (outputs if is_several else [outputs])]
         if not names:
             raise Error(f"ask for at least one output: {', '.join(FRAME_OUTPUTS)}")
         listed, arrays = shots if isinstance(shots, list) else [shots], {}
+        if any(("flow" in names) != (shot.flow_to is not None) for shot in listed):
+            raise Error('the "flow" output and flow_to, a camera or a ts.Moment, go together; give both or neither')
         for name, (dtype, channels) in ((name, FRAME_OUTPUTS[name]) for name in names):
             arrays[name] = np.empty((len(listed), self.height, self.width, channels)[: 3 + (channels > 1)], dtype)
         renamed = {} if self._is_linear else {"color": "gamma_color"}
-        for view, shot in enumerate(listed):
-            self._paint(shot, {Output(renamed.get(name, name)): arrays[name][view] for name in sorted(arrays)})
-        return Frame(arrays) if isinstance(shots, list) else Frame(arrays)[0]
+        measured = Stats() if stats else None
+        with self._composing(measured) as composer:
+            composer.paint_views(listed, {Output(renamed.get(name, name)): arrays[name] for name in sorted(arrays)})
+        return Frame(arrays if isinstance(shots, list) else {name: each[0] for name, each in arrays.items()}, measured)
 
-    def _paint(self, shot: Shot, sinks: Sinks) -> None:
+    @contextmanager
+    def _composing(self, stats: Stats | None = None) -> Iterator[Composer]:
         refuse_fork()
         with self._lock:
             if self._composer is None:
                 raise Error("this renderer is closed")
-            self._composer.paint(shot, sinks)
+            self._composer.painter.scratch.stats = stats
+            yield self._composer
 
     def close(self) -> None:
         """Frees this renderer's device memory. Frames and render textures that it drew stay valid."""
@@ -148,6 +177,12 @@ class Renderer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _moment(flow_to: Camera | Moment | None, scene: Scene, time: float) -> Moment | None:
+    if flow_to is None or isinstance(flow_to, Moment):
+        return flow_to
+    return Moment(scene, checks.instance(flow_to, Camera, "flow_to, if it is not a ts.Moment,"), time)
 
 
 def _texture_sinks(targets: Targets, depth: RenderTexture | None) -> tuple[Sinks, tuple[int, int]]:

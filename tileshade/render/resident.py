@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tileshade import dsl
 from tileshade.raster.plan import build_plan
 from tileshade.raster.rasterizer import Rasterizer
-from tileshade.raster.records import pose_records
+from tileshade.raster.records import POSES_IN_A_VIEW, Pose, pose_records
 from tileshade.raster.scheduling import Schedule
+from tileshade.raster.settings import Settings
 from tileshade.raster.workspace import Scratch
 from tileshade.render.constants import Constants
 from tileshade.render.drawing_order import DrawingOrder
@@ -18,6 +21,7 @@ from tileshade.render.selection import Selection
 from tileshade.render.views import Viewpoint
 from tileshade.scene.edits import Editable
 from tileshade.scene.mesh import Mesh
+from tileshade.scene.moment import Moment
 from tileshade.scene.scene import Scene
 
 
@@ -30,59 +34,62 @@ class ResidentScene:
         device, nodes, self.is_careful = scratch.device, scene.nodes, is_careful
         self._latest_edit = Editable.latest_edit
         self._structure_version, self._poses_version = scene.poses.structure_version, scene.poses.version
-        self._mesh_versions = {node.mesh: (node.mesh.structure_version, node.mesh.version) for node in nodes}
+        self._structures = {node.mesh: node.mesh.structure_version for node in nodes}
+        self._shown = {mesh: (mesh.version, -1) for mesh in self._structures}  # with its deformation's version
         self._instance_ids = np.zeros(scene.poses.count + (selection.skybox is not None), np.int32)
         for rows in (node.rows for node in nodes if len(node.rows) > 1):
             self._instance_ids[rows.start : rows.stop] = np.arange(len(rows))
-        self._transforms = device.buffer(self._pose_records(scene))
+        views = selection.views * POSES_IN_A_VIEW if selection.views > 1 else 0
+        self._transforms = device.empty(len(self._instance_ids) + views, dsl.dtype(Pose))
+        self._place(scene.poses.array)
         self.constants = Constants(decode, dict(selection.keywords))
-        self._order = DrawingOrder(scene, selection, self.constants, view, cutouts=not is_careful)
-        plan = build_plan(
-            device,
-            self._order.phases,
-            self._transforms,
-            self.constants.upload(device),
-            not is_careful,
-            selection.describes,
-        )
-        self.rasterizer = Rasterizer(scratch, plan, Schedule.for_device(device.info, is_careful))
-        self.programs = {call.batch.program for phase in self._order.phases for call in phase.calls}
-        self._posed: dict[Mesh, object] = {mesh: None for mesh in self._mesh_versions if mesh.deformation}
-        self._device = device
-        self._deform()
+        self.order = DrawingOrder(scene, selection, self.constants, view, cutouts=not is_careful)
+        buffers = self._transforms, self.constants.upload(device)
+        plan = build_plan(device, self.order.phases, *buffers, not is_careful, selection.describes, selection.views)
+        self.rasterizer = Rasterizer(scratch, plan, Schedule.for_device(device.info, is_careful), self._transforms)
+        self.programs = {call.batch.program for phase in self.order.phases for call in phase.calls}
         self.globals = frozenset[Any]().union(*(program.link.globals for program in self.programs))
+        self._show({mesh: mesh for mesh in self._structures})
 
-    def _pose_records(self, scene: Scene) -> NDArray[Any]:
+    def _place(self, transforms: NDArray[Any]) -> None:
         """The sky's comes last."""
-        sky = np.tile(np.eye(4), (len(self._instance_ids) - scene.poses.count, 1, 1))
-        return pose_records(
-            np.concatenate([scene.poses.array, sky]) if len(sky) else scene.poses.array, self._instance_ids
+        sky = np.tile(np.eye(4), (len(self._instance_ids) - len(transforms), 1, 1))
+        self._transforms.write(
+            pose_records(np.concatenate([transforms, sky]) if len(sky) else transforms, self._instance_ids)
         )
 
-    def _deform(self) -> None:
-        for mesh, posed in self._posed.items():
-            if mesh.deformation and (versions := (mesh.version, mesh.deformation.version)) != posed:
-                for chunk in (chunk for run in self.rasterizer.plan for chunk in run.chunks):
-                    chunk.deform(self._device, mesh)
-                self._posed[mesh] = versions
+    def _show(self, meshes: Mapping[Mesh, Mesh]) -> None:
+        """Gives each mesh the vertices and the pose of the one that is like it."""
+        for mesh, shown in self._shown.items():
+            like = meshes[mesh]
+            if (versions := (like.version, like.deformation.version if like.deformation else -1)) != shown:
+                self._shown[mesh] = -1, -1  # in case this is interrupted
+                for chunk in self.rasterizer.chunks:
+                    if like.version != shown[0]:
+                        chunk.update_attributes(mesh, like)
+                    if like.deformation:
+                        chunk.deform(mesh, like)
+                self._shown[mesh] = versions
+
+    def mark(self, moment: Moment, settings: Settings) -> None:
+        """Keeps where its vertices were at a moment, for flow. It needs a `refresh` afterwards."""
+        self._latest_edit, self._poses_version = None, -1
+        self._place(moment.transforms)
+        self._show(moment.meshes)
+        self.rasterizer.mark(Viewpoint.of(moment.camera, settings.size, moment.time).record, settings)
 
     def refresh(self, scene: Scene, view: Viewpoint) -> bool:
         """Uploads the transforms, vertices and material constants that have changed. False if more than those has."""
-        if scene.poses.structure_version != self._structure_version or not self._order.holds_for(scene, view):
+        if scene.poses.structure_version != self._structure_version or not self.order.holds_for(scene, view):
             return False
         if self._latest_edit is not (latest := Editable.latest_edit):
-            for mesh, (structure, version) in self._mesh_versions.items():
-                if mesh.structure_version != structure:
-                    return False
-                if mesh.version != version:
-                    for chunk in (chunk for run in self.rasterizer.plan for chunk in run.chunks):
-                        chunk.update_attributes(mesh)
-                    self._mesh_versions[mesh] = structure, mesh.version
-            self._deform()
+            if any(mesh.structure_version != version for mesh, version in self._structures.items()):
+                return False
+            self._show({mesh: mesh for mesh in self._structures})
             if not self.constants.refresh():
                 return False
             self._latest_edit = latest
         if scene.poses.version != self._poses_version:
-            self._transforms.write(self._pose_records(scene))
+            self._place(scene.poses.array)
             self._poses_version = scene.poses.version
         return True

@@ -13,7 +13,7 @@ from tileshade.scene.shader import Shader, SubShader
 from tileshade.shaderlib.light_data import Features
 
 Path = Literal["forward", "deferred", "vertex_lit"]
-Purpose = Literal["picture", "opaque", "shadow_caster", "depth_only", "depth_normals", "meta"]
+Purpose = Literal["picture", "opaque", "shadow_caster", "depth_only", "depth_normals", "albedo", "meta"]
 
 _FORWARD = [("forward", "forward_only"), ("forward_base", "forward_add"), ("vertex",)]
 # For each path, the sets of light modes that can draw it, best first.
@@ -39,6 +39,7 @@ class Selection:
     replacement_tag: str | None = None
     skybox: Material | None = None
     describes: bool = False  # outputs need the meshes' normals and UVs
+    views: int = 1  # that share its dispatches
     only: range | None = None  # the rows of one node, which is drawn into its lightmap
 
 
@@ -122,5 +123,5 @@ def _auxiliary(
     return (
         None
         if purpose == "meta"
-        else Choice(shader, subshader, [each for each in opaque if not each.is_translucent], True)
+        else Choice(shader, subshader, [each for each in opaque if not each.is_translucent], purpose != "albedo")
     )

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from tileshade import dsl
 from tileshade.raster.view import View
+from tileshade.scene import checks
+from tileshade.scene.camera import Camera
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,11 @@ class Viewpoint:
     projection: NDArray[Any]
     size: tuple[int, int]
     time: float
+
+    @staticmethod
+    def of(camera: Camera, size: tuple[int, int], time: float) -> Viewpoint:
+        projection = checks.instance(camera, Camera, "camera").projection(*size)
+        return Viewpoint(camera.world_to_view, projection, size, checks.number(time, "time"))
 
     @property
     def is_parallel(self) -> bool:

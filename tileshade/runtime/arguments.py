@@ -80,6 +80,7 @@ def launch_function(
     images = {key: image for key, value in {**values, **globals}.items() if (image := _sampled_image(value))}
     variant = Variant(
         statics=tuple(static_entry(p.name, named[p.name]) for p in parameters if p.annotation.static),
+        folded=tuple((name, value) for name, value in globals.items() if isinstance(name, dsl.Global) and name.folded),
         half=half,
         half_storage=info.half_storage,
         aliases=tuple((i, first[id(value)]) for i, value in writable if first.setdefault(id(value), i) != i),

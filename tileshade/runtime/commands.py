@@ -114,11 +114,12 @@ class Commands:
         buffer.record_download(self._recorder)
         self._lap("download")
 
-    def submit(self) -> None:
-        """Runs the commands and waits for them."""
+    def submit(self, *following: Commands) -> None:
+        """Runs the commands, and then any others, in one submission, and waits for them."""
         with self._cache.connection.idle():
-            for texture, images in self._textures.items():
-                texture.refresh(*images)
-            self._recorder.submit()
+            for commands in (self, *following):
+                for texture, images in commands._textures.items():
+                    texture.refresh(*images)
+            self._recorder.submit(*(commands._recorder for commands in following))
             if self._info.is_old_lavapipe:
                 check_probe(self._cache.loop_probe)

@@ -95,9 +95,9 @@ class Connection:
             call(f"vkBind{kind}Memory", device, handle, piece.memory, piece.offset)
             return piece.address
 
-    def execute(self, command_buffer: Handle, keep_alive: Any) -> None:
+    def execute(self, command_buffers: list[Handle], keep_alive: Any) -> None:
         """Submits and waits. `keep_alive` is held until the device has finished, even after Ctrl-C."""
-        submit = Struct("VkSubmitInfo", commandBufferCount=1, pCommandBuffers=[command_buffer])
+        submit = Struct("VkSubmitInfo", commandBufferCount=len(command_buffers), pCommandBuffers=command_buffers)
         with self.idle() as device:
             call("vkResetFences", device, 1, [self._fence])
             self._is_submitted, self._in_flight = False, keep_alive

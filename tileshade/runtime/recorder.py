@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from tileshade.runtime.api import Struct, call, fetch, vk
+from tileshade.runtime.api import Handle, Struct, call, fetch, vk
 from tileshade.runtime.connection import Connection
 
 
@@ -49,11 +49,15 @@ class Recorder:
         self._reads.clear()
         self._writes.clear()
 
-    def submit(self) -> None:
-        """Runs the commands and waits for them. They can be submitted again."""
+    def submit(self, *following: Recorder) -> None:
+        """Runs the commands, and then those of the others, and waits. They can be submitted again."""
+        recorders = self, *following
         with self.connection.idle():
-            if not self._ended:
-                self._barrier()  # so that the host sees the results
-                call("vkEndCommandBuffer", self._buffer)
-                self._ended = True
-            self.connection.execute(self._buffer, self)
+            self.connection.execute([recorder._finished() for recorder in recorders], recorders)
+
+    def _finished(self) -> Handle:
+        if not self._ended:
+            self._barrier()  # so that the host sees the results
+            call("vkEndCommandBuffer", self._buffer)
+            self._ended = True
+        return self._buffer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Literal
@@ -121,6 +122,12 @@ class Mesh(Editable):
         self._deformation = deformation
         self.structure_version += 1
         self._edited()
+
+    def as_it_is(self) -> Mesh:
+        """A copy that later edits and poses leave alone. It shares the arrays, which are never changed in place."""
+        twin = copy.copy(self)
+        twin._deformation = copy.copy(self._deformation)
+        return twin
 
     @property
     def posed_hull(self) -> NDArray[Any] | None:

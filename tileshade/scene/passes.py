@@ -18,7 +18,7 @@ from tileshade.state import BLENDS, WIDEST_STROKE, Blend, Comparison, Cull, Pass
 
 LightMode = Literal[
     "always", "forward", "forward_only", "forward_base", "forward_add", "deferred", "vertex",
-    "shadow_caster", "depth_only", "depth_normals", "meta",
+    "shadow_caster", "depth_only", "depth_normals", "albedo", "meta",
 ]  # fmt: skip
 PICTURE_MODES = get_args(LightMode)[:7]  # the rest serve other passes
 _FARTHEST_EDGE = 1 << 16  # of a viewport or a scissor, in pixels

@@ -183,11 +183,16 @@ def _stages(recipe: _Recipe) -> dict[str, Any]:
         return float4(_described(recipe, v, front, p)[1].normal, 1)
 
     @dsl.fragment
+    def albedo(v: Varyings, p: own, front: Front) -> Color:
+        return float4(_described(recipe, v, front, p)[1].albedo, 1)
+
+    @dsl.fragment
     def meta(v: Varyings, p: own) -> Meta:
         _, s = _described(recipe, v, True, p)
         return Meta(float4(s.albedo, 1), float4(s.emission, 1))
 
-    stages = {f.__name__: cast("Function", f) for f in (vert, unwrap, forward, vertex, deferred, depth_normals, meta)}
+    functions = vert, unwrap, forward, vertex, deferred, depth_normals, albedo, meta
+    stages = {f.__name__: cast("Function", f) for f in functions}
     for name, stage in stages.items():
         stage.recipe = _stage, (recipe, name)
     return stages
@@ -262,7 +267,7 @@ def surface_shader(
     stages: dict[str, Any] = _stages(recipe)
     can_defer = final_color is None and properties_class([expect_role(direct, "function")]) is None
     modes: list[Any] = ["vertex"] if per_vertex else ["forward", "vertex", *["deferred"] * can_defer]
-    modes.append("depth_normals")
+    modes += ["depth_normals", "albedo"]
     passes = [Pass(stages["vert"], stages[mode], light_mode=mode, lighting=recipe.direct) for mode in modes]
     passes.append(Pass(stages["unwrap"], stages["meta"], cull="off", light_mode="meta"))
     return Shader(*passes, name=name or recipe.surface.__name__, fallback=fallback).with_state(**_STATE[alpha] | state)

@@ -34,6 +34,8 @@ class Stage:
             raise ts.Error(f"a turntable or an animation goes in a .gif, .mp4 or .npz, not a {kind}")
         if options.outputs and kind not in (".npz", ".exr"):
             raise ts.Error(f"--outputs go in a .npz or .exr, not a {kind}")
+        if "flow" in (options.outputs or ()) and not self._moves:
+            raise ts.Error("flow leads to the next frame, so it needs --turntable or --animation")
         if options.turntable and options.camera is not None:
             raise ts.Error("give either --turntable or --camera")
         checks.whole(1 if options.turntable is None else options.turntable, "--turntable", 1, MOST_FRAMES)
@@ -54,11 +56,12 @@ class Stage:
         cameras = [] if options.camera is not None else self._framings(scene, times)
         stacks: dict[str, NDArray[Any]] = {}
         for number, time in enumerate(times):
-            self._pose(scene, time)
-            if not cameras and not 0 <= options.camera < len(scene.cameras):
-                raise ts.Error(f"there is no camera {options.camera}; it has {len(scene.cameras)}, numbered from 0")
-            camera = cameras[number] if cameras else scene.cameras[options.camera]
-            frame = renderer.render(with_light(scene, camera), camera, self._outputs, time)
+            following = None
+            if "flow" in self._outputs:
+                later = time + 1 / options.fps
+                following = ts.Moment(scene, self._posed(scene, later, cameras, (number + 1) % len(times)), later)
+            camera = self._posed(scene, time, cameras, number)
+            frame = renderer.render(with_light(scene, camera), camera, self._outputs, time, flow_to=following)
             if not self._moves:
                 return frame
             for name, array in frame.outputs.items():
@@ -66,6 +69,13 @@ class Stage:
                     stacks[name] = np.empty((len(times), *array.shape), array.dtype)
                 stacks[name][number] = array
         return ts.Frame(stacks)
+
+    def _posed(self, scene: ts.Scene, time: float, cameras: list[ts.Camera], number: int) -> ts.Camera:
+        """Poses the scene, and gives a frame's camera."""
+        self._pose(scene, time)
+        if not cameras and not 0 <= (chosen := self._options.camera) < len(scene.cameras):
+            raise ts.Error(f"there is no camera {chosen}; it has {len(scene.cameras)}, numbered from 0")
+        return cameras[number] if cameras else scene.cameras[self._options.camera]
 
     def _dress(self, scene: ts.Scene) -> None:
         materials = {node.material: node.material for node in scene.nodes}

@@ -61,8 +61,8 @@ def gather_pieces(
     block = block_of((job // 4 * strips + strip) * 4 + job % 4)
     if any(block >= block_grid()):
         return
-    corner, index = block * BLOCK, block_index(block)
-    links = lists_above(bins, corner)
+    corner, index = block.xy * BLOCK, block_index(block)
+    links = lists_above(bins, block)
     if links[0] == 0:
         return
     samples = list(range(layout.samples))
@@ -118,14 +118,15 @@ def shade_pieces(
     if thread >= span.count:
         return
     patch = patches.sorted[span.first + thread]
-    draw, block, start = draw_of(geometry, patch.number), unpack_block(patch.block), patch.place * layout.size
+    draw = draw_of(geometry, patch.number)
+    block, start = unpack_block(patch.block, draw), patch.place * layout.size
     triangle, properties = (
         fetch_triangle(geometry, draw, patch.number),
         program.properties(geometry.materials, draw.material),
     )
     varyings = load_varyings(geometry, draw, program, triangle)
     mask, lost = patch.mask & pixels, [0] * layout.samples
-    with placed(geometry.transforms[draw.instance], draw.instance):
+    with placed(geometry, draw):
         while mask != 0:
             bit = firstbitlow(mask)
             mask &= mask - 1

@@ -9,7 +9,7 @@ from tileshade.dsl import atomic_add, atomic_max, int2, int4
 from tileshade.raster.ordered.pieces import Entry, Lists
 from tileshade.raster.records import PIXELS, STATUS_WORDS
 from tileshade.raster.scheduling import WORKGROUP, Thread, span
-from tileshade.raster.surface import Canvas, Surface, block_grid, open_block
+from tileshade.raster.surface import Canvas, Surface, block_grid, in_grid, open_block
 
 WAYS = 32  # how many sorted runs a pass merges into one
 
@@ -31,7 +31,7 @@ def lay_out_lists(
 ) -> None:
     """A list of more than `longest` puts its length in `status[report]`. The counts are left at zero."""
     grid = block_grid()
-    count = lists.counts[thread] if thread < grid.x * grid.y else 0
+    count = lists.counts[thread] if thread < grid.x * grid.y * grid.z else 0
     if count == 0:
         return
     lists.counts[thread] = 0
@@ -40,7 +40,7 @@ def lay_out_lists(
     start = atomic_add(lists.totals, 0, count)
     lists.ranges[thread] = int2(start, count)
     lists.active[atomic_add(lists.totals, 1, 1)] = int4(start, count, thread, 0)
-    open_block(surface, int2(thread % grid.x, thread // grid.x), canvas)
+    open_block(surface, in_grid(thread, grid.xy), canvas)
 
 
 @dsl.kernel(workgroup=1)

@@ -31,6 +31,6 @@ class Unwrapper:
         span, middle = float(np.linalg.norm(high - low)) or 1.0, (low + high) / 2
         everything = Camera.orthographic(middle + np.array([0, 0, span]), middle, height=span, near=0, far=2 * span)
         targets = range(2 if selection.purpose == "meta" else 1)
-        arrays = {Output("float4", target): np.empty((size, size, 4), np.float32) for target in targets}
+        arrays = {Output("float4", target): np.empty((1, size, size, 4), np.float32) for target in targets}
         self.composer.paint(Shot(changed, everything, 0.0, (size, size), 1, selection), arrays)
-        return list(arrays.values())
+        return [array[0] for array in arrays.values()]

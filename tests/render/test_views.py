@@ -1,0 +1,65 @@
+"""Many cameras in one call."""
+
+import numpy as np
+import pytest
+
+import tileshade as ts
+from tests.support import limited, scene_of
+from tileshade.raster.targets import FRAME_OUTPUTS
+
+OUTPUTS = [name for name in FRAME_OUTPUTS if name != "flow"]
+
+
+def still_life():
+    scene = ts.Scene(background=(0.2, 0.3, 0.4), ambient=(0.3, 0.3, 0.3))
+    scene.add(ts.Mesh.torus(segments=12, sides=8), ts.Material(ts.shaders.standard, color=(1, 0.5, 0)))
+    scene.add(ts.Mesh.plane(400), ts.Material(ts.shaders.diffuse), ts.transform((0, -1, 0)))  # it is clipped
+    scene.add_instances(ts.Mesh.box(0.5), ts.Material(ts.shaders.diffuse), [ts.transform((x, 1, 0)) for x in (-1, 1)])
+    scene.add(ts.Mesh.lines([(0, -1, 0), (0, 2, 1)]), ts.Material(ts.shaders.unlit))
+    scene.add(ts.Mesh.box(), ts.Material(ts.shaders.unlit_translucent, color=(0, 1, 0, 0.5)))
+    scene.lights.append(ts.DirectionalLight((-1, -2, -1)))
+    return scene
+
+
+def orbit(count):
+    eyes = [(4 * np.sin(turn), 1, 4 * np.cos(turn)) for turn in range(count)]
+    return [ts.Camera.orthographic(eyes[0], (0, 0, 0)), *(ts.Camera.perspective(eye, (0, 0, 0)) for eye in eyes[1:])]
+
+
+def expect_single_renders(renderer, scene, cameras, outputs):
+    """Gives the commands that the views took, over those of one."""
+    frames = renderer.render_views(scene, cameras, outputs, stats=True)
+    for view, camera in zip(frames, cameras, strict=True):
+        single = renderer.render(scene, camera, outputs, stats=True)
+        for name in outputs:
+            np.testing.assert_array_equal(view.outputs[name], single.outputs[name], name)
+    assert frames.color.std(0).any()
+    return renderer.render_views(scene, cameras, outputs, stats=True).stats.commands / single.stats.commands
+
+
+@pytest.mark.parametrize(("samples", "outputs"), [(1, OUTPUTS), (4, ("color", "depth"))])
+def test_64_views_equal_single_renders_in_the_dispatches_of_one(samples, outputs):
+    assert expect_single_renders(ts.Renderer(37, 22, samples), still_life(), orbit(64), outputs) < 1.5
+
+
+def test_views_that_take_several_groups_bands_and_chunks(device):
+    scene = scene_of(ts.Mesh.torus(), ts.shaders.unlit)
+    renderer = ts.Renderer(300, 200, device=limited(device, binding_bytes=1 << 20))
+    expect_single_renders(renderer, scene, orbit(11), ("color", "triangle_id"))
+
+
+@pytest.mark.any_device
+def test_views_with_shadows_are_drawn_in_turn():
+    scene = still_life()
+    scene.lights[0].shadows, scene.shadow_resolution = True, 64
+    assert expect_single_renders(ts.Renderer(24, 16), scene, orbit(3), ("color",)) > 2
+
+
+@pytest.mark.any_device
+def test_cameras_are_checked_and_views_are_not_saved_as_one_picture(tmp_path):
+    renderer, scene = ts.Renderer(24, 16), scene_of(ts.Mesh.torus(), ts.shaders.unlit)
+    assert renderer.render_views(scene, []).color.shape == (0, 16, 24, 4)
+    with pytest.raises(ts.Error, match=r"camera must be a ts\.Camera"):
+        renderer.render_views(scene, [*orbit(2), None])
+    with pytest.raises(ts.Error, match="these are 3 views"):
+        renderer.render_views(scene, orbit(3)).save(tmp_path / "views.png")

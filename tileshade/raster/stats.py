@@ -1,0 +1,79 @@
+"""What a frame cost: the device's time for each stage, and counts of what went through them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tileshade import dsl
+from tileshade.dsl import atomic_add, uint
+from tileshade.raster.bins import CLIP_COUNTER, SLOT_BITS, Bins, advance
+from tileshade.raster.patches import Patches
+from tileshade.raster.scheduling import WORKGROUP, Thread
+
+COUNTS = ("clipped", "binned", "tile_entries", "fragments")  # those that the device makes
+_CLIPPED, _BINNED, _TILE_ENTRIES, _FRAGMENTS = range(len(COUNTS))
+# The kernels of each stage. Those that only count are in none.
+_STAGES = {
+    "clear": "fill clear_pixels",
+    "vertex": "shade_vertices",
+    "set-up": "set_up_triangles set_up_strokes count_clipped clip_triangles",
+    "visibility": "resolve_visibility gather_pieces",
+    "sort": "find_patches lay_out_patches sort_patches lay_out_lists count_lists list_pieces merge_runs",
+    "shade": "shade_patches shade_pieces finish_pixels",
+    "blend": "merge_fragments",
+    "describe": "describe_pixels describe_shader_depths copy_depths",
+    "resolve": "resolve_pixels",
+    "download": "download",
+}
+_STAGE_OF = {kernel: stage for stage, kernels in _STAGES.items() for kernel in kernels.split()}
+
+
+@dataclass
+class Stats:
+    """Sums over all the sweeps of a frame, its shadows and effects included."""
+
+    milliseconds: dict[str, float] = field(default_factory=dict)  # by stage; empty on a device with no clock
+    triangles: int = 0  # or lines or points: all that were submitted
+    clipped: int = 0  # those that crossed the near plane or the guard band
+    binned: int = 0  # the triangles that were left after culling, and those that clipping and strokes made
+    tile_entries: int = 0  # on the tiles' lists
+    fragments: int = 0  # the pixels that were shaded, once for each draw or, on the ordered path, each triangle
+    commands: int = 0  # dispatches, fills and copies
+    redraws: int = 0  # of a band whose lists were too short
+
+    def add_times(self, times: Iterable[tuple[str, float]]) -> None:
+        total = Counter(self.milliseconds)
+        for kernel, milliseconds in times:
+            if kernel in _STAGE_OF:
+                total[_STAGE_OF[kernel]] += milliseconds  # type: ignore[assignment]
+                self.commands += 1
+        self.milliseconds = {stage: total[stage] for stage in _STAGES if stage in total}
+
+    def add_counts(self, counts: Sequence[int]) -> None:
+        for name, count in zip(COUNTS, counts, strict=True):
+            vars(self)[name] += count
+
+    def __str__(self) -> str:
+        times = ", ".join(f"{stage} {milliseconds:.2f}" for stage, milliseconds in self.milliseconds.items())
+        counts = ", ".join(f"{name} {count:,}" for name, count in vars(self).items() if name != "milliseconds")
+        return f"{sum(self.milliseconds.values()):.2f} ms: {times}\n{counts}"
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def count_entries(thread: Thread, bins: Bins, counts: dsl.Buffer[uint], most_visits: int) -> None:
+    """An invocation walks one tile's list."""
+    links, entries, firsts = [bins.heads[thread]], 0, 0
+    while links[0] != 0 and entries < most_visits:
+        entries, firsts = entries + 1, firsts + int(links[0] % (1 << SLOT_BITS) == 0)
+        links = advance(bins, links)[1]
+    if entries > 0:
+        atomic_add(counts, _TILE_ENTRIES, entries)
+        atomic_add(counts, _BINNED, firsts)
+    if thread == 0:
+        atomic_add(counts, _CLIPPED, bins.counters[CLIP_COUNTER])
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def count_fragments(thread: Thread, patches: Patches, counts: dsl.Buffer[uint]) -> None:
+    if thread < patches.spans[0].count:
+        atomic_add(counts, _FRAGMENTS, dsl.countbits(patches.found[patches.spans[0].first + thread].mask))
