@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,9 @@ from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import FRAGMENT_BUILT_INS, Key, Signal, Stage, stored
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.dead_code import remove_dead_code
-from tileshade.ir.nodes import Module
+from tileshade.ir.nodes import Module, walk
+
+_SIZES = {"loop": math.inf} | dict.fromkeys(("sample", "sample_bias", "sample_grad", "sample_level", "ddx", "ddy"), 60)
 
 
 def check_fit(vertex: Stage, fragment: Stage) -> None:
@@ -42,6 +45,7 @@ class Link:
     constant_varyings: dict[Key, Any]  # and what it gets that is the same at every vertex
     discards: bool
     globals: frozenset[Hashable]  # those that either stage reads
+    fragment_size: float  # in operations, or infinite if it has a loop
 
 
 def link(
@@ -64,4 +68,5 @@ def link(
     remove_dead_code(module)
     attributes = [signal for signal in vertex.used_inputs(module) if signal.key is not Semantic.SV_INSTANCE_ID]
     sources = frozenset(resource.source for stage in (module, shading) for resource in stage.resources())
-    return Link(attributes, varyings, constant, shading.has("discard"), sources)
+    size = sum(_SIZES.get(op.name, 1) for op in walk(shading.body) if op.name not in ("construct", "extract"))
+    return Link(attributes, varyings, constant, shading.has("discard"), sources, size)

@@ -1,7 +1,7 @@
 """The last stage: from samples to pixels. Outputs start as the background, so untouched blocks are skipped."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, asuint, firstbitlow, float4, int2, uint
+from tileshade.dsl import asfloat, asuint, firstbitlow, float4, int2, int3, uint, uint4
 from tileshade.raster.fragments import pixel_address
 from tileshade.raster.records import BLOCK, NO_KEY, PIXELS
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
@@ -19,19 +19,33 @@ def mean(colors: list[float4]) -> float4:
     return colors[0]
 
 
+@dsl.function
+def store_pixel(
+    pixels: dsl.Buffer[uint], block: int3, bit: int, bits: uint4, empty: uint4, format: dsl.Static[str]
+) -> None:
+    pixel, band = block.xy * BLOCK + int2(bit % BLOCK, bit // BLOCK), BAND.value
+    if all(pixel < int2(band.frame.x, band.rows)) & any(bits != empty):
+        encoded = asuint(straight(asfloat(bits))) if format in PICTURES else bits
+        store(pixels, pixel_address(block, bit), encoded, format)
+
+
 @dsl.kernel(workgroup=WORKGROUP)
 def resolve_pixels(
     thread: Thread,
     surface: Surface,
     pixels: dsl.Buffer[uint],
+    blended: dsl.Buffer[int],
     spread: Spread,
     canvas: dsl.Static[Canvas],
     output: dsl.Static[Output],
     only_mixed: dsl.Static[bool],
+    skips: dsl.Static[bool],
 ) -> None:
-    block, band = block_of(spread.job(thread)), BAND.value
+    """With `skips`, it leaves out the blocks that were `blended` straight into `pixels`."""
+    block = block_of(spread.job(thread))
     first = block_index(block) * canvas.samples
     mark = surface.marks[first] if all(block < block_grid()) else UNTOUCHED
+    mark = UNTOUCHED if skips and mark != UNTOUCHED and blended[first] != 0 else mark
     empty = background(output.target, canvas.targets[output.target])
     mask = 0 if mark == UNTOUCHED else surface.mixed[block_index(block)] if only_mixed else (1 << len(PIXELS)) - 1
     while mask != 0:
@@ -44,10 +58,7 @@ def resolve_pixels(
             for at in [(first + sample) * len(PIXELS) + bit for sample in range(canvas.samples)]
         ]
         bits = samples[0] if output.format in INTEGER_FORMATS else asuint(mean([asfloat(each) for each in samples]))
-        pixel = block.xy * BLOCK + int2(bit % BLOCK, bit // BLOCK)
-        if all(pixel < int2(band.frame.x, band.rows)) and any(bits != empty):
-            encoded = asuint(straight(asfloat(bits))) if output.format in PICTURES else bits
-            store(pixels, pixel_address(block, bit), encoded, output.format)
+        store_pixel(pixels, block, bit, bits, empty, output.format)
 
 
 @dsl.kernel(workgroup=WORKGROUP)

@@ -69,6 +69,7 @@ class Schedule:
     most_visits: int  # triangles for one block or sample. Past it, the host cuts the work into slices or rounds.
     pixel_masks: tuple[int, ...]  # the pixels of a block that each shading dispatch takes
     bindings: int  # storage buffers for a kernel
+    is_cpu: bool
 
     @staticmethod
     def for_device(info: DeviceInfo, is_careful: bool) -> Schedule:
@@ -77,7 +78,9 @@ class Schedule:
         # Four lanes that are out of step can spend eight iterations of a loop budget on each visit.
         most_visits = ITERATIONS // 8 - 100 if info.is_old_lavapipe else 2**31 - 1
         masks = tuple(1 << bit for bit in range(len(PIXELS))) if is_careful else ((1 << len(PIXELS)) - 1,)
-        return Schedule(1 if is_careful else run, cores, most_visits, masks, info.limits.storage_buffers)
+        return Schedule(
+            1 if is_careful else run, cores, most_visits, masks, info.limits.storage_buffers, info.kind == "cpu"
+        )
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tileshade.dsl.layout import divide_up
 from tileshade.raster.chunks import Chunk
+from tileshade.raster.ordered.in_place import suits
 from tileshade.raster.ordered.steps import OrderedSteps
 from tileshade.raster.ordered.traits import Traits
 from tileshade.raster.plan import Run
@@ -26,7 +27,7 @@ def record_band(steps: Steps, plan: Sequence[Run]) -> None:
             if run.finish and steps.settings.shaded:
                 steps.finish(run.finish)
         elif steps.settings.shaded or run.traits.writes_depth or run.traits.has_stencil:
-            _draw_ordered(steps, run.chunks, run.traits)
+            _draw_ordered(steps, run.chunks, run.traits, run is plan[-1])
     steps.resolve()
     for buffer in (*reports, *(space.outputs.values() if steps.settings.downloads else ())):
         steps.commands.download(buffer)
@@ -54,17 +55,22 @@ def _draw_opaque(steps: Steps, chunk: Chunk, is_first: bool, is_last: bool) -> N
     steps.describe(chunk)
 
 
-def _draw_ordered(steps: Steps, chunks: Sequence[Chunk], traits: Traits) -> None:
+def _draw_ordered(steps: Steps, chunks: Sequence[Chunk], traits: Traits, is_last: bool) -> None:
     """Shades every fragment, then tests and blends them in order. Sorting by depth needs all of them at once."""
     ordered = OrderedSteps(steps, traits)
     slices = [(chunk, triangles) for chunk in chunks for triangles in _slices(steps, chunk.triangles)]
+    programs = [batch.program for batch in chunks[0].batches]
+    if in_place := len(slices) == 1 and suits(steps.schedule, steps.settings.canvas, traits, programs):
+        steps.shade_vertices(chunks[0])
+        steps.bin(*slices[0])
+        ordered.blend_in_place(chunks[0], is_last)
     for together in [slices] if traits.by_depth else [[each] for each in slices]:
         for strip in range(steps.space.capacity.strips):
             steps.commands.fill(steps.space.patch_counts)
             for chunk, triangles in together:
                 steps.shade_vertices(chunk)
                 steps.bin(chunk, triangles)
-                ordered.gather(chunk, strip)
+                ordered.gather(chunk, strip, skips=in_place)
                 ordered.shade(chunk)
             ordered.sort()
             ordered.merge(chunks[0])

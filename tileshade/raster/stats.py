@@ -20,7 +20,7 @@ _STAGES = {
     "visibility": "resolve_visibility gather_pieces",
     "sort": "find_patches lay_out_patches sort_patches lay_out_lists count_lists list_pieces merge_runs",
     "shade": "shade_patches shade_pieces finish_pixels",
-    "blend": "merge_fragments",
+    "blend": "merge_fragments blend_in_place",
     "describe": "describe_pixels describe_shader_depths copy_depths",
     "resolve": "resolve_pixels",
     "download": "download",
@@ -77,3 +77,9 @@ def count_entries(thread: Thread, bins: Bins, counts: dsl.Buffer[uint], most_vis
 def count_fragments(thread: Thread, patches: Patches, counts: dsl.Buffer[uint]) -> None:
     if thread < patches.spans[0].count:
         atomic_add(counts, _FRAGMENTS, dsl.countbits(patches.found[patches.spans[0].first + thread].mask))
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def count_blended(thread: Thread, blended: dsl.Buffer[int], counts: dsl.Buffer[uint]) -> None:
+    if blended[thread] > 1:
+        atomic_add(counts, _FRAGMENTS, blended[thread] - 1)

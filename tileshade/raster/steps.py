@@ -45,6 +45,7 @@ class Steps:
     def __init__(self, commands: Commands, space: Workspace, settings: Settings, schedule: Schedule) -> None:
         self.commands, self.space, self.settings, self.schedule = commands, space, settings, schedule
         self.squares = divide_up(settings.size[0], 2 * BLOCK) * divide_up(space.rows, 2 * BLOCK) * settings.views
+        self.is_partly_resolved = False  # the blocks that are `blended` have reached their output
         self._shaded: Chunk | None = None
         self._binned: object = None
 
@@ -159,7 +160,7 @@ class Steps:
     def resolve(self) -> None:
         space, (spread, groups) = self.space, self._over_blocks()
         for output in () if space.direct and self.settings.samples == 1 else self.settings.shaded:
-            args = space.surface, space.outputs[output], spread, self.settings.canvas, output, bool(space.direct)
-            self.dispatch(resolve_pixels, *args, groups=groups)
+            args = space.surface, space.outputs[output], space.blended, spread, self.settings.canvas, output
+            self.dispatch(resolve_pixels, *args, bool(space.direct), self.is_partly_resolved, groups=groups)
         if self.settings.reads_depths:
             self.dispatch(copy_depths, space.surface, space.outputs[Output(DEVICE_DEPTH)], spread, groups=groups)

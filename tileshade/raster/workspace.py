@@ -101,6 +101,7 @@ class Workspace:
         self.piece_patches = Patches(found, self.patch_counts, in_order, self.spans, pieces)
 
         self.list_counts, self.totals = buffer("list counts", blocks * has_layers), buffer("totals", 2)
+        self.blended = buffer("blended", blocks * has_layers)
         self.list_spans = buffer("list spans", 2, Span)
         ranges, active = buffer("ranges", blocks * has_layers, int2), buffer("active", blocks * has_layers, int4)
         pool = buffer("pool", pieces * self.layout.size, uint4)

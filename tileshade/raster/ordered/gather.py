@@ -48,6 +48,7 @@ def gather_pieces(
     surface: Surface,
     patches: Patches,
     lists: Lists,
+    blended: dsl.Buffer[int],
     spread: Spread,
     strip: int,
     strips: int,
@@ -56,10 +57,12 @@ def gather_pieces(
     by_depth: dsl.Static[bool],
     has_offsets: dsl.Static[bool],
     rejects_early: dsl.Static[bool],
+    skips: dsl.Static[bool],
 ) -> None:
+    """With `skips`, it leaves out the blocks that are `blended` already."""
     job = spread.job(thread)
     block = block_of((job // 4 * strips + strip) * 4 + job % 4)
-    if any(block >= block_grid()):
+    if any(block >= block_grid()) or (skips and blended[block_index(block)] != 0):
         return
     corner, index = block.xy * BLOCK, block_index(block)
     links = lists_above(bins, block)
