@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -49,7 +50,7 @@ def both_pictures(device, shader, half, constants, **textures):
     scene = scene_of(MESH, shader, POSE, **constants, **textures)
     scene.lights = [ts.DirectionalLight((0, -0.6, -0.8))]
     scene.ambient = ts.linear(0.1, 0.1, 0.1)
-    frame = draw(scene, SIZE, "hdr", "triangle_id", camera=CAMERA, half=half)
+    frame = draw(scene, SIZE, "hdr", "triangle_id", camera=CAMERA, half=half, device=device)
     ours, ids = frame.hdr, frame.triangle_id
 
     cls, projection = shader.properties, CAMERA.projection(*SIZE)
@@ -85,6 +86,8 @@ def both_pictures(device, shader, half, constants, **textures):
 def test_the_standard_shader_gives_the_same_picture(device, half):
     if half == "native" and not device.info.float16:
         pytest.skip("needs native fp16")
+    if half == "native":  # lavapipe's sampler truncates to half where ours rounds, and highlights magnify that
+        device = ts.Device(replace(device.info, filters_in_software=False))
     maps = {
         name: smooth_texture(i)
         for i, name in enumerate(["base_map", "metallic_roughness_map", "occlusion_map", "emission_map"])

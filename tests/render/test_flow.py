@@ -55,6 +55,9 @@ def test_mistakes_are_named():
         renderer.render(ts.Scene(), camera, "flow", flow_to=before)
     with pytest.raises(ts.Error, match="a list of 2 cameras"):
         renderer.render_views(scene, [camera] * 2, "flow", flow_to=camera)
-    scene.nodes[0].mesh.indices = [0, 1, 2]
+    mesh, scene.nodes[0].mesh = scene.nodes[0].mesh, ts.Mesh.box()
+    with pytest.raises(ts.Error, match="object 1 has another mesh"):
+        renderer.render(scene, camera, "flow", flow_to=before)
+    scene.nodes[0].mesh, mesh.indices = mesh, [0, 1, 2]
     with pytest.raises(ts.Error, match="object 1 has another mesh, or other indices"):
         renderer.render(scene, camera, "flow", flow_to=before)

@@ -76,3 +76,17 @@ def test_mistakes_are_named(tmp_path, capfd, arguments, message):
     assert render(arguments) == 1
     assert message in capfd.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["models"]
+
+
+def test_poses_unproject_the_depth_and_flow_leads_to_the_next_frame():
+    assert render("models/a.stl --up z --turntable 8 --poses --outputs depth position flow") == 0
+    with np.load("a.stl.npz") as saved:
+        arrays = dict(saved)
+    rows, columns = np.nonzero(arrays["depth"][0])
+    points = np.insert(arrays["position"][0, rows, columns], 3, 1, 1).T
+    here, there = (arrays["intrinsics"][view] @ arrays["world_to_camera"][view, :3] @ points for view in (0, 1))
+    assert len(rows) > 10 and np.abs(points[1]).max() < 1e-4  # the model's xy plane is now the ground
+    np.testing.assert_allclose(
+        here, np.array([columns, rows, rows * 0 + 1]) * arrays["depth"][0, rows, columns], atol=0.02
+    )
+    np.testing.assert_allclose(arrays["flow"][0, rows, columns].T, there[:2] / there[2] - (columns, rows), atol=0.01)

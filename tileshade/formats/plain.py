@@ -43,4 +43,5 @@ def stroke_material(is_colored: bool) -> Material:
 def vertex_colors(srgb: NDArray[Any]) -> NDArray[Any]:
     """Linear, from 0-1, 0-255 or 16 bits."""
     is_whole = srgb.dtype.kind in "iu" or srgb.max(initial=0) > 2
-    return srgb_to_linear(np.clip(srgb[:, :3] / (65535 if srgb.dtype == np.uint16 else 255 if is_whole else 1), 0, 1))
+    white = 65535 if srgb.dtype == np.uint16 and srgb.max(initial=0) > 255 else 255 if is_whole else 1
+    return srgb_to_linear(np.clip(srgb[:, :3] / white, 0, 1))

@@ -78,14 +78,15 @@ def _read_text(elements: dict[str, Element], text: str) -> None:
         lines.append(f"element {name} {element.count}")
         for key, types in element.types.items():
             lines.append(f"property {'list ' * (len(types) > 1)}{' '.join(np.dtype(t).name for t in types)} {key}")
-    tidy = "\n".join([*lines, "end_header", re.sub(r"\n\s+", "\n", text).lstrip()]).encode()
+    body, promised = re.sub(r"\n\s+", "\n", text).strip(), sum(element.count for element in elements.values())
+    if (found := body.count("\n") + bool(body)) < promised:
+        raise Error(f"it is truncated: its header promises {promised:,} lines of data, and it has {found:,}")
+    tidy = "\n".join([*lines, "end_header", body]).encode()
     parsed = parsed_by_trimesh("ply", tidy, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]
     for name, element in elements.items():
         for key, types in element.types.items() if element.count else ():
             rows = parsed[name]["data"][key]
             rows = rows if rows.dtype == object else np.atleast_2d(rows) if element.count == 1 else rows
-            if len(rows) != element.count:
-                raise Error(f"it is truncated: its header promises {element.count:,} of {name!r}, not {len(rows):,}")
             element.values[key] = np.concatenate(rows) if rows.dtype == object else rows.reshape(-1)
             if len(types) > 1:
                 lengths = list(map(len, rows)) if rows.dtype == object else [rows[0].size] * len(rows)

@@ -63,7 +63,15 @@ class Frame:
         """One of the views that `render_views` gave."""
         if self._views is None:
             raise Error("this frame is one view; index one of its outputs, as in frame.color[0]")
-        return Frame({name: array[view] for name, array in self.outputs.items()})
+        return Frame({name: array[view] for name, array in self._arrays.items()}, vars(self).get("stats"))
+
+    def __len__(self) -> int:
+        if self._views is None:
+            raise TypeError("this frame is one view, and has no len()")
+        return self._views
+
+    def __bool__(self) -> bool:
+        return True
 
     def __iter__(self) -> Iterator[Frame]:
         return (self[view] for view in range(len(next(iter(self.outputs.values())))))
@@ -71,6 +79,10 @@ class Frame:
     @property
     def outputs(self) -> dict[str, NDArray[Any]]:
         return {name: array for name, array in vars(self).items() if name in FRAME_OUTPUTS}
+
+    @property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: array for name, array in vars(self).items() if name != "stats"}
 
     @property
     def _views(self) -> int | None:
@@ -82,7 +94,7 @@ class Frame:
         kind = file_kind(path)
         if kind == ".npz":
             archive = io.BytesIO()
-            np.savez_compressed(archive, allow_pickle=False, **self.outputs)
+            np.savez_compressed(archive, allow_pickle=False, **self._arrays)
             write_file(path, archive.getvalue())
         elif kind in VIDEO_SUFFIXES:
             if self._views == 0:

@@ -27,7 +27,7 @@ from tileshade.scene.nodes import Poses
 from tileshade.scene.scene import Scene
 
 KEPT_SCENES = 48  # each full-screen pass is one
-_KEPT_SELECTIONS = 6  # of each scene
+_KEPT_SELECTIONS = 10  # of each scene
 
 
 class Layer(NamedTuple):

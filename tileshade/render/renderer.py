@@ -149,7 +149,7 @@ class Renderer:
             raise Error(f"ask for at least one output: {', '.join(FRAME_OUTPUTS)}")
         listed, arrays = shots if isinstance(shots, list) else [shots], {}
         if any(("flow" in names) != (shot.flow_to is not None) for shot in listed):
-            raise Error('the "flow" output and flow_to, a camera or a ts.Moment, go together; give both or neither')
+            raise Error('the "flow" output and the flow_to argument of a Renderer go together; give both or neither')
         for name, (dtype, channels) in ((name, FRAME_OUTPUTS[name]) for name in names):
             arrays[name] = np.empty((len(listed), self.height, self.width, channels)[: 3 + (channels > 1)], dtype)
         renamed = {} if self._is_linear else {"color": "gamma_color"}

@@ -49,7 +49,7 @@ class ResidentScene:
         self.rasterizer = Rasterizer(scratch, plan, Schedule.for_device(device.info, is_careful), self._transforms)
         self.programs = {call.batch.program for phase in self.order.phases for call in phase.calls}
         self.globals = frozenset[Any]().union(*(program.link.globals for program in self.programs))
-        self._show({mesh: mesh for mesh in self._structures})
+        self._show({})
 
     def _place(self, transforms: NDArray[Any]) -> None:
         """The sky's comes last."""
@@ -59,9 +59,9 @@ class ResidentScene:
         )
 
     def _show(self, meshes: Mapping[Mesh, Mesh]) -> None:
-        """Gives each mesh the vertices and the pose of the one that is like it."""
+        """Gives each mesh the vertices and the pose of the one that is like it, or else its own."""
         for mesh, shown in self._shown.items():
-            like = meshes[mesh]
+            like = meshes.get(mesh, mesh)
             if (versions := (like.version, like.deformation.version if like.deformation else -1)) != shown:
                 self._shown[mesh] = -1, -1  # in case this is interrupted
                 for chunk in self.rasterizer.chunks:
@@ -85,7 +85,7 @@ class ResidentScene:
         if self._latest_edit is not (latest := Editable.latest_edit):
             if any(mesh.structure_version != version for mesh, version in self._structures.items()):
                 return False
-            self._show({mesh: mesh for mesh in self._structures})
+            self._show({})
             if not self.constants.refresh():
                 return False
             self._latest_edit = latest

@@ -8,7 +8,7 @@ three neighbours. Every mip level has a border of one texel, which does the wrap
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary, ref
@@ -118,6 +118,7 @@ class Planes:
     def share_out(self, images: Mapping[Hashable, SampledImage]) -> Iterator[tuple[Hashable, ...]]:
         """The keys of the images that would share each colour plane. Those that cannot have one are left out."""
         info = self._connection.info
+        self._forget_broken_bundles(images.values())
         has_room = info.limits.storage_buffers >= Limits.storage_buffers + len(PLANES) * _MOST_TEXTURES
         fit = [key for key, image in images.items() if info.filters_in_software and has_room and self._fits(image, 1)]
         alike: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
@@ -125,6 +126,11 @@ class Planes:
             alike[images[key].size, images[key].sampler].append(key)
         for keys in (tuple(each[start : start + 4]) for each in alike.values() for start in range(0, len(each), 4)):
             yield from [keys] if self._may_bundle([images[key] for key in keys]) else zip(keys)
+
+    def _forget_broken_bundles(self, images: Iterable[SampledImage]) -> None:
+        for image in images:
+            if any(member() is None for member in self._bundles.get(image, ())):
+                self._planes.get(image, {}).pop((COLORS, *self._bundles.pop(image)), None)
 
     def _fits(self, image: SampledImage, words: int) -> bool:
         limits = self._connection.info.limits

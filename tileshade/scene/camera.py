@@ -96,6 +96,13 @@ class Camera:
     def position(self) -> NDArray[Any]:
         return np.linalg.inv(self.world_to_view)[:3, 3]
 
+    def as_opencv(self, width: int, height: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The intrinsics for a picture of this size, and world_to_camera, as `opencv` takes them."""
+        if self.kind == "orthographic":
+            raise Error("an orthographic camera has no intrinsics")
+        flip, to_pixels = np.diag([1.0, -1, -1, 1]), [[width, 0, width - 1], [0, -height, height - 1], [0, 0, 2]]
+        return to_pixels @ (self.projection(width, height) @ flip)[[0, 1, 3], :3] / 2, flip @ self.world_to_view
+
     def projection(self, width: int, height: int) -> NDArray[np.float64]:
         """From view space to clip space, for a picture of this size."""
         near, far, matrix = self.near, self.far, np.zeros((4, 4))

@@ -15,7 +15,7 @@ class Moment:
         self.transforms = checks.instance(scene, Scene, "a moment's scene").transforms
         self.camera, self.time = checks.instance(camera, Camera, "a moment's camera"), checks.number(time, "time")
         self.meshes = {mesh: mesh.as_it_is() for mesh in {node.mesh for node in scene.nodes}}
-        self._poses = scene.poses
+        self._poses, self._worn = scene.poses, {node.rows: node.mesh for node in scene.nodes}
 
     def check_fit(self, scene: Scene) -> None:
         if scene.poses is not self._poses:
@@ -23,6 +23,9 @@ class Moment:
         if scene.poses.count != len(self.transforms):
             raise Error("objects have been added since the moment in flow_to; add them all before taking it")
         for node in scene.nodes:
-            if node.mesh not in self.meshes or self.meshes[node.mesh].structure_version != node.mesh.structure_version:
+            mesh = node.mesh
+            if node.rows and (
+                self._worn[node.rows] is not mesh or self.meshes[mesh].structure_version != mesh.structure_version
+            ):
                 change = "has another mesh, or other indices or attributes, than at the moment in flow_to"
                 raise Error(f"object {node.rows.start + 1} {change}")

@@ -80,6 +80,10 @@ def _mesh(value: Any, name: str) -> Mesh:
         uvs, is_painted = getattr(value.visual, "uv", None), value.visual.kind in ("vertex", "face")
         colors = srgb_to_linear(value.visual.vertex_colors[:, :3] / 255) if is_painted else None
         return Mesh(value.vertices, value.faces, uvs=None if uvs is None else from_bottom_left(uvs), colors=colors)
+    if "trimesh" in sys.modules and isinstance(value, sys.modules["trimesh"].PointCloud):
+        return Mesh.points(
+            value.vertices, colors=srgb_to_linear(value.colors[:, :3] / 255) if len(value.colors) else None
+        )
     return checks.instance(value, Mesh, name)
 
 

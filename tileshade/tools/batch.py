@@ -15,7 +15,7 @@ from tileshade.tools.staging import Stage, moves
 
 def _jobs(options: argparse.Namespace) -> dict[Path, Path]:
     """The model for each file. A default name keeps the model's ending, so that it is not its texture's."""
-    ending = options.format or ("npz" if options.outputs else "gif" if moves(options) else "png")
+    ending = options.format or ("npz" if options.outputs or options.poses else "gif" if moves(options) else "png")
     first, output = options.models[0], options.output and Path(options.output)
     is_file = output and output.suffix and not output.is_dir() and not options.output.endswith(("/", os.sep))
     if len(options.models) == 1 and not first.is_dir() and (is_file or not output):

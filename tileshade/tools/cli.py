@@ -54,6 +54,8 @@ def _add_render(command: argparse.ArgumentParser) -> None:
     add("-o", "--output", help="a file, or a folder (default: MODEL.png, in renders/ if there are several)")
     add("--format", choices=[kind[1:] for kind in FILE_KINDS], help="the ending of files that -o does not name")
     add("--outputs", nargs="+", choices=FRAME_OUTPUTS, metavar="NAME", help="for .npz or .exr: %(choices)s")
+    add("--poses", action="store_true", help="put OpenCV's intrinsics and world_to_camera in the .npz too")
+    add("--up", choices=("y", "z"), default="y", help="the model's own upward axis (default: %(default)s)")
     add("--skip-existing", action="store_true", help="leave out models whose file is already there")
     add("--root", type=Path, help="models may refer to files under this folder")
     add("--shader", help="a .py file, or one of ts.shaders, for every material")

@@ -34,6 +34,8 @@ class Stage:
             raise ts.Error(f"a turntable or an animation goes in a .gif, .mp4 or .npz, not a {kind}")
         if options.outputs and kind not in (".npz", ".exr"):
             raise ts.Error(f"--outputs go in a .npz or .exr, not a {kind}")
+        if options.poses and kind != ".npz":
+            raise ts.Error(f"--poses go in a .npz, not a {kind}")
         if "flow" in (options.outputs or ()) and not self._moves:
             raise ts.Error("flow leads to the next frame, so it needs --turntable or --animation")
         if options.turntable and options.camera is not None:
@@ -52,6 +54,9 @@ class Stage:
         if not any(len(node.mesh.indices) for node in scene.nodes):
             raise ts.Error(f"{model} has no triangles, lines or points to draw")
         self._dress(scene)
+        if options.up == "z" and (options.animation is not None or options.camera is not None):
+            raise ts.Error("--up z is for models with no animation or camera of their own")
+        scene.transforms = ts.transform(rotation=(-90 * (options.up == "z"), 0, 0)) @ scene.transforms
         times = self._times(scene)
         cameras = [] if options.camera is not None else self._framings(scene, times)
         stacks: dict[str, NDArray[Any]] = {}
@@ -62,9 +67,12 @@ class Stage:
                 following = ts.Moment(scene, self._posed(scene, later, cameras, (number + 1) % len(times)), later)
             camera = self._posed(scene, time, cameras, number)
             frame = renderer.render(with_light(scene, camera), camera, self._outputs, time, flow_to=following)
+            arrays = frame.outputs
+            if options.poses:
+                arrays["intrinsics"], arrays["world_to_camera"] = camera.as_opencv(*options.size)
             if not self._moves:
-                return frame
-            for name, array in frame.outputs.items():
+                return ts.Frame(arrays)
+            for name, array in arrays.items():
                 if number == 0:
                     stacks[name] = np.empty((len(times), *array.shape), array.dtype)
                 stacks[name][number] = array

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tileshade.dsl.layout import divide_up
 from tileshade.raster.chunks import Chunk
 from tileshade.raster.ordered.gather import gather_pieces, shade_pieces
-from tileshade.raster.ordered.in_place import blend_in_place, pixel_loop
+from tileshade.raster.ordered.in_place import blend_in_place
 from tileshade.raster.ordered.merge import merge_fragments
 from tileshade.raster.ordered.sorting import WAYS, count_lists, lay_out_lists, list_pieces, merge_runs
 from tileshade.raster.ordered.traits import Traits
@@ -30,8 +30,8 @@ class OrderedSteps:
         args = blend_in_place, chunk.geometry, space.bins, space.surface, space.blended, pixels, spread
         steps.commands.fill(space.blended)
         for index, batch in enumerate(chunk.batches):
-            constants = batch.program, steps.settings.canvas.targets[0], self.traits, pixel_loop(batch.program), direct
-            steps.dispatch(*args, index, *constants, groups=groups, textures=batch.textures)
+            constants = batch.program, steps.settings.canvas.targets[0], self.traits, direct
+            steps.dispatch(*args, index, *constants, steps.settings.counts, groups=groups, textures=batch.textures)
         if steps.settings.counts:
             steps.dispatch(count_blended, space.blended, space.tallies, threads=space.ceiling.blocks)
 
