@@ -6,7 +6,6 @@ behaviour it cannot see, such as an instance of a user's class, makes the whole 
 
 from __future__ import annotations
 
-import ast
 import hashlib
 import sys
 from dataclasses import fields, is_dataclass
@@ -129,7 +128,7 @@ class Fingerprint:
 
     def _function(self, function: Function) -> Any:
         source = function.source
-        self._attributes.update(node.attr for node in ast.walk(source.tree) if isinstance(node, ast.Attribute))
+        self._attributes |= source.attributes
         try:
             annotations = [parameter.annotation for parameter in function.parameters], function.result
         except ShaderError:

@@ -106,7 +106,9 @@ class Source:
                 "source, so define it with `def` in a file or a notebook cell"
             )
         self.definition = tree
-        self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        nodes = list(ast.walk(tree))
+        self.attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        self._names = {node.id for node in nodes if isinstance(node, ast.Name)}
         self._captured = self._look_up(_defining_locals(code))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -146,7 +148,7 @@ class Source:
 
     @property
     def text(self) -> str:
-        return "".join(self._lines[self._function.__code__.co_firstlineno - 1 : self.tree.end_lineno])
+        return "".join(self._lines[self._function.__code__.co_firstlineno - 1 : self.definition.end_lineno])
 
     @cached_property
     def known_names(self) -> list[str]:

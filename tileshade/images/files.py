@@ -77,7 +77,7 @@ def encode_image(rgba: NDArray[Any], suffix: str) -> bytes:
     import imageio.v3 as iio
 
     if suffix == ".png":
-        return iio.imwrite("<bytes>", rgba, plugin="pillow", extension=suffix, compress_level=3)
+        return iio.imwrite("<bytes>", rgba, plugin="pillow", extension=suffix, compress_level=2)
     return iio.imwrite("<bytes>", over_white(rgba), plugin="pillow", extension=suffix, quality=92)
 
 

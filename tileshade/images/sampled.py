@@ -109,6 +109,8 @@ class SampledImage:
             slices = _halve(self.decode(stack).reshape(len(stack), -1, 4), len(stack), 0)
             return self._encode(slices).astype(stack.dtype).reshape(-1, *stack.shape[1:])
         height, width = level.shape[:2]
+        if level.dtype == np.uint8 and not self.srgb and height % 2 == width % 2 == 0:
+            return _quarter(np.ascontiguousarray(level))
         reduced = np.empty((max(1, height // 2), max(1, width // 2), 4), level.dtype)
         rows = max(1, _STRIP_TEXELS // width)
         for top in range(0, len(reduced), rows):
@@ -136,6 +138,13 @@ class SampledImage:
         texels = _encoding_table().take((light * 65535 + 0.5).astype(np.uint16))
         texels[..., 3] = np.rint(light[..., 3] * 255)
         return texels
+
+
+def _quarter(texels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The mean of each 2x2 square of bytes, with ties to even."""
+    rows = np.add(texels[0::2], texels[1::2], dtype=np.uint16).view(np.uint64)
+    sums = (rows[:, 0::2] + rows[:, 1::2]).view(np.uint16)
+    return np.asarray((sums + 1 + (sums >> 2 & 1)) >> 2, np.uint8)
 
 
 def _halve(values: NDArray[np.float32], length: int, first: int) -> NDArray[np.float32]:

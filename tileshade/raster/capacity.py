@@ -12,6 +12,7 @@ from tileshade.raster.bins import ARENAS
 from tileshade.raster.ordered.sorting import WAYS
 from tileshade.raster.records import (
     ARENA_NEEDED,
+    CLIPPING_NEEDED,
     CLUSTER,
     LAYERS_BY_DEPTH,
     LAYERS_IN_TURN,
@@ -50,6 +51,7 @@ class Capacity:
     strips: int = 1  # how many interleaved sets of blocks take turns with the pool
     sort_passes: int = 1
     rounds: int = 1  # of merging
+    clips: bool = False  # many scenes never need that kernel, which is slow to compile
 
     def longest_list(self, ceiling: Ceiling) -> int:
         return min(int(WAYS**self.sort_passes), ceiling.layers)
@@ -60,11 +62,12 @@ class Capacity:
             arena=min(max(self.arena, 4096 + 3 * ceiling.triangles // ARENAS), ceiling.items // ARENAS),
             patches=min(max(self.patches, 64 + 2 * ceiling.blocks), ceiling.items),
             pieces=min(max(self.pieces, 64 + ceiling.blocks), ceiling.pieces),
+            clips=self.clips,
         )
 
     def relaxed(self) -> Capacity:
         """Coarser cuts, in case what needed the fine ones has passed."""
-        return replace(self, **{name: max(1, getattr(self, name) // 4) for name in ("slices", "rounds")})
+        return replace(self, slices=max(1, self.slices // 4), rounds=max(1, self.rounds // 4))
 
     def corrected(self, status: Sequence[int], ceiling: Ceiling) -> Capacity:
         """What to try next, after a frame that ended with `status`."""
@@ -89,6 +92,7 @@ class Capacity:
             strips=min(math.ceil(strips), ceiling.blocks),
             sort_passes=max(self.sort_passes, divide_up((longest - 1).bit_length(), WAYS.bit_length() - 1)),
             rounds=self.rounds * (4 if status[UNFINISHED] else 1),
+            clips=self.clips or bool(status[CLIPPING_NEEDED]),
         )
         if capacity == self:
             raise Error("the bindings of this device are too small for this frame")

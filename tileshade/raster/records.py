@@ -195,7 +195,6 @@ def unpack_block(packed: int, draw: Draw) -> int3:
 
 
 # Places in the `status` buffer, which tells the host what did not fit.
-STATUS_WORDS = 7
-ARENA_NEEDED, PATCHES_NEEDED, LIST_TOO_LONG, PIECES_NEEDED, LAYERS_IN_TURN, LAYERS_BY_DEPTH, UNFINISHED = range(
-    STATUS_WORDS
-)
+STATUS_WORDS = 8
+ARENA_NEEDED, PATCHES_NEEDED, LIST_TOO_LONG, CLIPPING_NEEDED = range(4)
+PIECES_NEEDED, LAYERS_IN_TURN, LAYERS_BY_DEPTH, UNFINISHED = range(4, STATUS_WORDS)

@@ -4,7 +4,7 @@ from tileshade import dsl
 from tileshade.dsl import atomic_add, dot, float2, float4, int2, max, min, precise
 from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, bin_triangle
 from tileshade.raster.edges import GUARD_BAND
-from tileshade.raster.records import Draw, Geometry, draw_of, fetch_triangle, view_of
+from tileshade.raster.records import CLIPPING_NEEDED, Draw, Geometry, draw_of, fetch_triangle, view_of
 from tileshade.raster.scheduling import WORKGROUP, Span, Spread, Thread, span
 from tileshade.raster.view import BAND, handedness
 
@@ -83,7 +83,9 @@ def set_up_triangles(
 
 
 @dsl.kernel(workgroup=1)
-def count_clipped(bins: Bins, clipped: dsl.Buffer[Span]) -> None:
+def count_clipped(bins: Bins, clipped: dsl.Buffer[Span], clips: bool) -> None:
+    if not clips:
+        bins.status[CLIPPING_NEEDED] |= bins.counters[CLIP_COUNTER]
     clipped[0] = span(0, bins.counters[CLIP_COUNTER])
 
 

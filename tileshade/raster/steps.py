@@ -96,8 +96,9 @@ class Steps:
                 spread, groups = self.schedule.spread(len(triangles) // run)
                 args = chunk.geometry, space.bins, space.to_clip
                 self.dispatch(set_up_triangles, *args, spread, triangles.start, group.number, run, groups=groups)
-                self.dispatch(count_clipped, space.bins, space.clipped, threads=1)
-                self.over_span(space.clipped, 0, clip_triangles, *args)
+                self.dispatch(count_clipped, space.bins, space.clipped, space.capacity.clips, threads=1)
+                if space.capacity.clips:
+                    self.over_span(space.clipped, 0, clip_triangles, *args)
             else:
                 which = triangles.start, triangles.stop, group.number, group.shape
                 groups = divide_up(len(triangles), WORKGROUP)

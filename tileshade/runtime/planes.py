@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from tileshade import dsl
 from tileshade.dsl import int2
 from tileshade.images.color import srgb_to_linear
+from tileshade.images.parallel import in_threads
 from tileshade.images.sampled import SampledImage
 from tileshade.runtime.adapters import Limits
 from tileshade.runtime.buffers import DeviceBuffer
@@ -46,10 +47,11 @@ class Header:
         return _START + self.area - (self.area >> 2 * level) + level * self.margin
 
 
-def _layout(image: SampledImage) -> tuple[Header, list[int]]:
+@lru_cache(64)
+def _layout(size: tuple[int, ...], filter: str) -> tuple[Header, list[int]]:
     """With where each level starts, and where the last ends."""
-    width, height = image.size
-    last_level = max(width, height).bit_length() - 1 if image.filter == "trilinear" else 0
+    width, height = size
+    last_level = max(width, height).bit_length() - 1 if filter == "trilinear" else 0
     area, margin = 4 * width * height // 3 + 2, 3 * (width + height) + 8
     header = Header(-1, -1, int2(width, height), last_level, area, margin)
     return header, [int(header.start(level)) for level in range(last_level + 2)]
@@ -74,17 +76,17 @@ class DevicePlane(DeviceBuffer):
     """It holds no reference to its images."""
 
     def __init__(self, connection: Connection, images: Sequence[SampledImage], kind: str) -> None:
-        self._header, self._starts = _layout(images[0])
+        self._header, self._starts = _layout(images[0].size, images[0].filter)
         super().__init__(connection, (self._starts[-1], 4 if len(images) > 1 else 1), np.uint32)
         self._kind, self._versions = kind, [-1] * len(images)
         self.refresh(*images)
 
     def refresh(self, *images: SampledImage) -> None:
-        for slot, image in enumerate(images):
-            if (version := image.version) != self._versions[slot]:
-                with self.mapped() as contents:
-                    self._fill(contents, slot, image)
-                self._versions[slot] = version
+        if (versions := [image.version for image in images]) != self._versions:
+            stale = [slot for slot, version in enumerate(versions) if version != self._versions[slot]]
+            with self.mapped() as contents:
+                in_threads(lambda slot: self._fill(contents, slot, images[slot]), stale)
+            self._versions = versions
 
     def _fill(self, contents: NDArray[Any], slot: int, image: SampledImage) -> None:
         header, is_opaque = self._header, self._kind == ALPHAS and image.texels[..., 3].min() == 255
@@ -138,7 +140,7 @@ class Planes:
             (image.shape, image.texels.dtype.name, image.is_target) == ("2d", "uint8", False)
             and image.filter in ("bilinear", "trilinear")
             and max(image.size) <= limits.texture_size
-            and 4 * words * _layout(image)[1][-1] <= limits.binding_bytes
+            and 4 * words * _layout(image.size, image.filter)[1][-1] <= limits.binding_bytes
         )
 
     def _may_bundle(self, images: Sequence[SampledImage]) -> bool:

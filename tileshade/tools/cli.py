@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import ast
+import atexit
+import gc
 import re
 import sys
 import warnings
@@ -115,6 +117,9 @@ def _with_negative_vectors(arguments: Sequence[str]) -> list[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # as a program: the collector would keep walking the shaders' syntax trees, and again at exit
+        gc.freeze()
+        atexit.register(gc.freeze)
     options = _parser().parse_args(_with_negative_vectors(sys.argv[1:] if arguments is None else arguments))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: print(f"tileshade: warning: {message}", file=sys.stderr)

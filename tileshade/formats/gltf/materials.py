@@ -13,6 +13,7 @@ from tileshade import shaders
 from tileshade.formats.gltf.document import Document, Json
 from tileshade.images.color import linear
 from tileshade.images.files import decode_image
+from tileshade.images.parallel import in_threads
 from tileshade.images.sampled import Filter, Wrap
 from tileshade.scene.material import Material
 from tileshade.scene.shader import Shader
@@ -26,6 +27,8 @@ SPECULAR_GLOSSINESS, WEBP, TRANSFORM = (
     "EXT_texture_webp",
     "KHR_texture_transform",
 )
+
+Key = tuple[int | None, int | None]
 
 
 class UvChannel(NamedTuple):
@@ -85,7 +88,7 @@ class Materials:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._materials: dict[tuple[int | None, bool], tuple[Material, list[UvChannel]]] = {}
-        self._textures: dict[tuple[int, int | None], Texture] = {}
+        self._textures: dict[Key, Texture | None] = {}
 
     def get(self, index: int | None, is_unlit: bool) -> tuple[Material, list[UvChannel]]:
         """The material, and the two sets of UVs that it expects. None is glTF's default material."""
@@ -97,6 +100,7 @@ class Materials:
     def _read(self, material: Json, is_unlit: bool) -> tuple[Material, list[UvChannel]]:
         shader, values, maps = _factors_and_maps(material, is_unlit)
         channels: list[UvChannel] = []
+        self._decode([info["index"] for info in maps.values() if info])
         for name, info in ((name, info) for name, info in maps.items() if info):
             channel = UvChannel.of(info)
             if not channel.rotation and channel != UvChannel(channel.number):  # then many maps can share the UVs
@@ -104,7 +108,7 @@ class Materials:
                 channel = UvChannel(channel.number)
             channels += [channel] * (channel not in channels)
             if channels.index(channel) < 2:
-                values[name] = self._texture(info["index"])
+                values[name] = self._textures.get(self._key(info["index"]))
             else:
                 self._document.skipped["maps on a third set of UVs"] = None
             if name == "emission_map" and not values.get(name):
@@ -114,26 +118,28 @@ class Materials:
         channels += [UvChannel(number) for number in (0, 1) if number not in [channel.number for channel in channels]]
         return Material(_both_sides(shader) if material.get("doubleSided") else shader, **values), channels[:2]
 
-    def _texture(self, index: Any) -> Texture | None:
+    def _key(self, index: Any) -> Key:
+        """A texture's image and sampler. It has no image if an extension supplies it, which is reported as one."""
         texture = self._document.item("textures", index)
         texture |= texture.get("extensions", {}).get(WEBP, {})
-        if "source" not in texture:  # an extension supplies it, and is reported as one
-            return None
-        if self._document.lacks(uri := self._document.item("images", texture["source"]).get("uri", "data:")):
-            self._document.skipped[f"{uri!r} (there is no such file)"] = None
-            return None
-        key = texture["source"], texture.get("sampler")
-        if key not in self._textures:
-            sampler = self._document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
-            wrap = _WRAPS.get(sampler.get("wrapS", 0), "repeat"), _WRAPS.get(sampler.get("wrapT", 0), "repeat")
-            self._textures[key] = Texture(self._image(texture["source"]), filter=_filter(sampler), wrap=wrap)
-        return self._textures[key]
+        return texture.get("source"), texture.get("sampler")
 
-    def _image(self, index: Any) -> NDArray[Any]:
-        image = self._document.item("images", index)
-        uri = image.get("uri", "")
-        data = self._document.read_uri(uri) if uri else bytes(self._document.view(image["bufferView"]))
-        return decode_image(data, uri if uri and not uri.startswith("data:") else f"image {index}")
+    def _decode(self, indices: list[Any]) -> None:
+        keys = [
+            key for key in dict.fromkeys(map(self._key, indices)) if key[0] is not None and key not in self._textures
+        ]
+        self._textures.update(zip(keys, in_threads(self._texture, keys), strict=True))
+
+    def _texture(self, key: Key) -> Texture | None:
+        document = self._document
+        image, sampler = document.item("images", key[0]), {} if key[1] is None else document.item("samplers", key[1])
+        if (uri := image.get("uri", "")) and document.lacks(uri):
+            document.skipped[f"{uri!r} (there is no such file)"] = None
+            return None
+        data = document.read_uri(uri) if uri else bytes(document.view(image["bufferView"]))
+        texels = decode_image(data, uri if uri and not uri.startswith("data:") else f"image {key[0]}")
+        wrap = _WRAPS.get(sampler.get("wrapS", 0), "repeat"), _WRAPS.get(sampler.get("wrapT", 0), "repeat")
+        return Texture(texels, filter=_filter(sampler), wrap=wrap)
 
 
 @cache
