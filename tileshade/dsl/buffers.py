@@ -167,6 +167,12 @@ def _atomic(action: str, meaning: str) -> Any:
     return builtin(atomic)
 
 
+@builtin
+def atomic_max_pair(buffer: Buffer[Any], index: int, pair: Any) -> None:
+    """Raises a 64-bit element to a uint2, whose low word is first. The kernel may do nothing else with the buffer."""
+    cast("DeviceMemory", _typed(buffer).memory).raise_pair(coerce_numeric(index, UINT), pair)
+
+
 ATOMICS: Sequence[Any] = [
     _atomic("add", "adds `value` to an element"),
     _atomic("min", "lowers an element to `value`"),

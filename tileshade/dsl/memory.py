@@ -92,6 +92,9 @@ class DeviceMemory:
         args = [self._checked(address, UINT, is_atomic=True), lift(value)]
         return tracing.builder().emit(f"atomic_{action}", type_of(value), args, self._resource)
 
+    def raise_pair(self, address: Any, pair: Any) -> None:
+        tracing.builder().emit("raise_pair", None, [lift(address), lift(pair)], self._resource)
+
     def count(self, stride: int) -> Any:
         if self._resource.kind == "shared":
             return self._resource.size // stride

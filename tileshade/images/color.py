@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,16 +47,22 @@ def typed_rgba(color: Color, what: str) -> NDArray[np.float64]:
         values = np.array(color.rgba if isinstance(color, Linear) else color, np.float64)
     except (TypeError, ValueError):
         values = np.empty(0)
-    if values.shape not in ((3,), (4,)) or not np.isfinite(values).all():
+    if values.shape not in ((3,), (4,)) or not all(map(math.isfinite, values.tolist())):
         raise Error(f"{what} must be three or four finite numbers, such as (1, 0.5, 0), not {color!r}")
-    return np.append(values, 1.0)[:4]
+    return values if len(values) == 4 else np.array([*values.tolist(), 1.0])
 
 
 def linear_rgba(color: Color, what: str, decode: bool = True) -> NDArray[np.float64]:
     """What shaders see. Without `decode`, as in the gamma colour space, nothing is converted."""
     values = typed_rgba(color, what)
-    if not isinstance(color, Linear) and values.max() > BRIGHTEST_TYPED:
+    if not isinstance(color, Linear) and max(values.tolist()) > BRIGHTEST_TYPED:
         raise Error(f"{what} runs from 0 to 1, not to 255; for a very bright colour, use ts.linear(...)")
     if decode and not isinstance(color, Linear):
-        values[:3] = srgb_to_linear(values[:3])
+        values[:3] = _decoded(*values[:3].tolist())
     return values
+
+
+@lru_cache(256)
+def _decoded(*rgb: float) -> NDArray[Any]:
+    """A scene's colours are decoded for every frame."""
+    return srgb_to_linear(rgb)

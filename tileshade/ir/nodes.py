@@ -25,6 +25,7 @@ nested there. A value leaves a block only through a `Variable`.
 | `load`, `store`               | address; address, value       | `Resource` | uint or uint4        |
 | `load_half`, `store_half`     | address; address, value       | `Resource` | half                 |
 | `atomic_add` and its kin      | address, value                | `Resource` | the value before     |
+| `raise_pair`                  | address, uint2                | `Resource` | a 64-bit atomic max  |
 | `word_count`                  |                               | `Resource` | a buffer's length    |
 | `sample`, `sample_bias`       | coordinate, [bias]            | `Resource` | float4               |
 | `sample_level`, `sample_grad` | coordinate, level or ddx, ddy | `Resource` | float4               |
@@ -53,7 +54,7 @@ from tileshade.ir.types import Type
 Stage = Literal["kernel", "vertex", "fragment"]
 
 ATOMICS = frozenset(f"atomic_{name}" for name in ("add", "min", "max", "and", "or", "xor", "exchange"))
-WRITES = ATOMICS | {"store", "store_half", "image_store"}
+WRITES = ATOMICS | {"store", "store_half", "image_store", "raise_pair"}
 READS = frozenset({"load", "load_half", "image_load"})  # of memory that a kernel may also write
 EFFECTS = WRITES | {"output", "barrier", "discard"}
 JUMPS = frozenset({"break", "continue"})

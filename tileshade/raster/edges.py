@@ -43,6 +43,19 @@ def twice_area(a: int2, b: int2, c: int2) -> float:
 
 
 @dsl.function
+def _bias(along: int2) -> int:
+    """Only a top or a left edge owns the pixels that lie on it."""
+    return 0 if along.y < 0 or (along.y == 0 and along.x > 0) else -1
+
+
+@dsl.function
+def small_edge(start: int2, end: int2, pixel: int2) -> int3:
+    """`edge`, where all three points lie within 100 pixels."""
+    along = end - start
+    return int3(wide_cross(along, pixel * PIXEL - start, _bias(along))[0] >> SUBPIXEL_BITS, -along.y, along.x)
+
+
+@dsl.function
 def edge(start: int2, end: int2, pixel: int2) -> int3:
     """An edge function's value at a pixel, and its steps for one pixel across and one down.
 
@@ -50,7 +63,6 @@ def edge(start: int2, end: int2, pixel: int2) -> int3:
     cannot change its sign within a block.
     """
     along = end - start
-    top_left = along.y < 0 or (along.y == 0 and along.x > 0)
-    low, high = wide_cross(along, pixel * PIXEL - start, 0 if top_left else -1)
+    low, high = wide_cross(along, pixel * PIXEL - start, _bias(along))
     value = (low >> SUBPIXEL_BITS) + (int(clamp(high, -64, 64)) << (32 - SUBPIXEL_BITS))
     return int3(value, -along.y, along.x)

@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tileshade.raster.binning import WALKS
 from tileshade.raster.capacity import Capacity
 from tileshade.raster.coverage import sample_reach
 from tileshade.raster.plan import Run
@@ -117,7 +118,12 @@ class Rasterizer:
 
     def _steps(self, settings: Settings, capacity: Capacity) -> Steps:
         scratch = self._scratch
-        own = (VIEW, scratch.view), (BAND, scratch.band), (HAS_VIEWS, settings.views > 1)
+        own = (
+            (VIEW, scratch.view),
+            (BAND, scratch.band),
+            (HAS_VIEWS, settings.views > 1),
+            (WALKS, not self._schedule.is_cpu),
+        )
         space, commands = Workspace(scratch, self.plan, settings, capacity), scratch.device.commands(settings.counts)
         return Steps(commands, space, replace(settings, globals=(*settings.globals, *own)), self._schedule)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from tileshade import dsl
-from tileshade.dsl import int3
+from tileshade.dsl import int2, int3
 from tileshade.dsl.layout import divide_up
 from tileshade.raster.records import CLUSTER, PIXELS
 from tileshade.runtime import DeviceInfo
@@ -15,6 +15,7 @@ from tileshade.runtime.loop_budget import ITERATIONS
 
 WORKGROUP = 128
 Thread = Annotated[int, dsl.SV_DISPATCH_THREAD_ID]
+LaneThread = Annotated[int2, dsl.SV_DISPATCH_THREAD_ID]
 
 
 def most_items(info: DeviceInfo) -> int:
@@ -38,8 +39,20 @@ class Span:
 
 
 @dsl.function
-def span(first: int, count: int) -> Span:
-    return Span(int3((count + WORKGROUP - 1) // WORKGROUP, 1, 1), first, count)
+def span(first: int, count: int, lanes: int = 1) -> Span:
+    return Span(int3((count + WORKGROUP - 1) // WORKGROUP, lanes, 1), first, count)
+
+
+@dsl.function
+def share_of(thread: int2, jobs: int, lanes: dsl.Static[int]) -> tuple[int, int]:
+    """For a dispatch with a row for each lane: the job, and a bit for each pixel of its block that is this lane's.
+
+    The lanes of a job are neighbours, so that they read the same memory.
+    """
+    if lanes == 1:
+        return thread.x, (1 << len(PIXELS)) - 1
+    number = thread.y * ((jobs + WORKGROUP - 1) // WORKGROUP * WORKGROUP) + thread.x
+    return number // lanes, 1 << number % lanes
 
 
 @dsl.struct
@@ -67,20 +80,19 @@ class Schedule:
     run: int  # vertices or triangles for each invocation. Starting one costs a CPU as much as a vertex does.
     cores: int
     most_visits: int  # triangles for one block or sample. Past it, the host cuts the work into slices or rounds.
-    pixel_masks: tuple[int, ...]  # the pixels of a block that each shading dispatch takes
+    lanes: int  # the invocations that share a block's pixels: 1, or one for each
     bindings: int  # storage buffers for a kernel
     is_cpu: bool
 
     @staticmethod
     def for_device(info: DeviceInfo, is_careful: bool) -> Schedule:
         """With `is_careful`, a user's function has an invocation's loop budget to itself."""
-        run, cores = (CLUSTER, min(os.cpu_count() or 1, 32)) if info.kind == "cpu" else (1, 1)
+        is_cpu = info.kind == "cpu"
+        run, cores = (CLUSTER, min(os.cpu_count() or 1, 32)) if is_cpu else (1, 1)
         # Four lanes that are out of step can spend eight iterations of a loop budget on each visit.
         most_visits = ITERATIONS // 8 - 100 if info.is_old_lavapipe else 2**31 - 1
-        masks = tuple(1 << bit for bit in range(len(PIXELS))) if is_careful else ((1 << len(PIXELS)) - 1,)
-        return Schedule(
-            1 if is_careful else run, cores, most_visits, masks, info.limits.storage_buffers, info.kind == "cpu"
-        )
+        lanes = len(PIXELS) if is_careful or not is_cpu else 1
+        return Schedule(1 if is_careful else run, cores, most_visits, lanes, info.limits.storage_buffers, is_cpu)
 
     def spread(self, jobs: int) -> tuple[Spread, int]:
         """The kernel's argument, and the number of workgroups to dispatch."""

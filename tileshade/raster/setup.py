@@ -2,7 +2,8 @@
 
 from tileshade import dsl
 from tileshade.dsl import atomic_add, dot, float2, float4, int2, max, min, precise
-from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, bin_triangle
+from tileshade.raster.binning import bin_triangle
+from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins
 from tileshade.raster.edges import GUARD_BAND
 from tileshade.raster.records import CLIPPING_NEEDED, Draw, Geometry, draw_of, fetch_triangle, view_of
 from tileshade.raster.scheduling import WORKGROUP, Span, Spread, Thread, span

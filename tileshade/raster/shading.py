@@ -6,7 +6,7 @@ from tileshade.raster.fragments import fragment_at, load_varyings, pixel_address
 from tileshade.raster.patches import Patches
 from tileshade.raster.program import DEFERRED_TARGETS, Finish, Program
 from tileshade.raster.records import PIXELS, Geometry, draw_of, fetch_triangle, placed, triangle_number, unpack_block
-from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.scheduling import WORKGROUP, LaneThread, Spread, Thread, share_of
 from tileshade.raster.surface import UNTOUCHED, Canvas, Surface, block_grid, block_index, block_of
 from tileshade.raster.targets import Output, as_kept, store, unblended
 
@@ -18,25 +18,23 @@ def latest_up_to(numbers: list[int], limit: int) -> int:
 
 @dsl.kernel(workgroup=WORKGROUP)
 def shade_patches(
-    thread: Thread,
+    thread: LaneThread,
     geometry: Geometry,
     surface: Surface,
     patches: Patches,
     output: dsl.Buffer[uint],
     batch: int,
-    pixels: int,
+    lanes: dsl.Static[int],
     program: dsl.Static[Program],
     canvas: dsl.Static[Canvas],
     direct: dsl.Static[Output | None],
 ) -> None:
-    """Shades the pixels that have a bit in `pixels`.
-
-    Colours go to the surface, or where one triangle has the whole pixel, to the `direct` output if there is one.
-    """
+    """Colours go to the surface, or where one triangle has the whole pixel, to the `direct` output if there is one."""
     span = patches.spans[1 + batch]
-    if thread >= span.count:
+    job, pixels = share_of(thread, span.count, lanes)
+    if job >= span.count:
         return
-    patch = patches.sorted[span.first + thread]
+    patch = patches.sorted[span.first + job]
     draw = draw_of(geometry, patch.number)
     block, properties = unpack_block(patch.block, draw), program.properties(geometry.materials, draw.material)
     start, mask, latest = block_index(block) * canvas.samples * len(PIXELS), patch.mask & pixels, patch.number

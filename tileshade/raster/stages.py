@@ -45,7 +45,7 @@ def _draw_opaque(steps: Steps, chunk: Chunk, is_first: bool, is_last: bool) -> N
     steps.shade_vertices(chunk)
     for number, (triangles, cutout) in enumerate(passes):
         resumes, keep_depths = number > 0 or not is_first, number < len(passes) - 1 or not is_last
-        steps.bin(chunk, triangles, cutout)
+        steps.bin(chunk, triangles, cutout, specks=steps.space.has_specks and cutout < 0)
         steps.resolve_visibility(chunk, cutout, resumes, keep_depths, make_patches=is_fused)
     if is_shaded:
         if not is_fused:

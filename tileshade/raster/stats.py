@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tileshade import dsl
 from tileshade.dsl import atomic_add, uint
-from tileshade.raster.bins import CLIP_COUNTER, SLOT_BITS, Bins, advance
+from tileshade.raster.bins import CLIP_COUNTER, SLOT_BITS, WALK_COUNTER, Bins, advance
 from tileshade.raster.patches import Patches
 from tileshade.raster.scheduling import WORKGROUP, Thread
 
@@ -16,7 +16,7 @@ _CLIPPED, _BINNED, _TILE_ENTRIES, _FRAGMENTS = range(len(COUNTS))
 _STAGES = {
     "clear": "fill clear_pixels",
     "vertex": "shade_vertices",
-    "set-up": "set_up_triangles set_up_strokes count_clipped clip_triangles",
+    "set-up": "set_up_triangles set_up_strokes count_clipped clip_triangles count_walks walk_triangles",
     "visibility": "resolve_visibility gather_pieces",
     "sort": "find_patches lay_out_patches sort_patches lay_out_lists count_lists list_pieces merge_runs",
     "shade": "shade_patches shade_pieces finish_pixels",
@@ -35,7 +35,7 @@ class Stats:
     milliseconds: dict[str, float] = field(default_factory=dict)  # by stage; empty on a device with no clock
     triangles: int = 0  # or lines or points: all that were submitted
     clipped: int = 0  # those that crossed the near plane or the guard band
-    binned: int = 0  # the triangles that were left after culling, and those that clipping and strokes made
+    binned: int = 0  # the triangles on the tiles' lists, with those that clipping and strokes made
     tile_entries: int = 0  # on the tiles' lists
     fragments: int = 0  # the pixels that were shaded, once for each draw or, on the ordered path, each triangle
     commands: int = 0  # dispatches, fills and copies
@@ -71,6 +71,7 @@ def count_entries(thread: Thread, bins: Bins, counts: dsl.Buffer[uint], most_vis
         atomic_add(counts, _BINNED, firsts)
     if thread == 0:
         atomic_add(counts, _CLIPPED, bins.counters[CLIP_COUNTER])
+        atomic_add(counts, _BINNED, min(bins.counters[WALK_COUNTER], len(bins.walks)))
 
 
 @dsl.kernel(workgroup=WORKGROUP)

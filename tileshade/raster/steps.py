@@ -10,6 +10,7 @@ import numpy as np
 from tileshade import dsl
 from tileshade.dsl import asuint, float4, uint4
 from tileshade.dsl.layout import divide_up
+from tileshade.raster.binning import count_walks, walk_triangles
 from tileshade.raster.chunks import Chunk
 from tileshade.raster.describe import INPUT_BINDINGS, describe_pixels, describe_shader_depths
 from tileshade.raster.patches import Patches, find_patches, lay_out_patches, sort_patches
@@ -20,6 +21,7 @@ from tileshade.raster.scheduling import WORKGROUP, Schedule, Span, Spread
 from tileshade.raster.settings import Settings
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
 from tileshade.raster.shading import finish_pixels, shade_patches
+from tileshade.raster.specks import SPECKS
 from tileshade.raster.stats import count_entries, count_fragments
 from tileshade.raster.strokes import set_up_strokes
 from tileshade.raster.targets import (
@@ -49,13 +51,12 @@ class Steps:
         self._shaded: Chunk | None = None
         self._binned: object = None
 
-    def dispatch(self, *args: Any, textures: Any = (), **size: Any) -> None:
-        self.commands.dispatch(
-            *args, half=self.settings.half, globals=dict([*self.settings.globals, *textures]), **size
-        )
+    def dispatch(self, *args: Any, own: Any = (), **size: Any) -> None:
+        """`own` are globals for this kernel alone, such as a batch's textures."""
+        self.commands.dispatch(*args, half=self.settings.half, globals=dict([*self.settings.globals, *own]), **size)
 
-    def over_span(self, spans: DeviceBuffer, index: int, *args: Any, textures: Any = ()) -> None:
-        self.dispatch(*args, textures=textures, indirect=(spans, index * dsl.dtype(Span).itemsize))
+    def over_span(self, spans: DeviceBuffer, index: int, *args: Any, own: Any = ()) -> None:
+        self.dispatch(*args, own=own, indirect=(spans, index * dsl.dtype(Span).itemsize))
 
     def _over_blocks(self, jobs_each: int = 1) -> tuple[Spread, int]:
         return self.schedule.spread(4 * self.squares * jobs_each)
@@ -80,22 +81,31 @@ class Steps:
         with_surface = bool(self.settings.described & OF_THE_SURFACE)
         for batch, numbers in chunk.batches.items() if chunk is not self._shaded else ():
             args = geometry or chunk.geometry, numbers.start, numbers.stop, batch.program, run, with_depth, with_surface
-            self.dispatch(
-                shade_vertices, *args, groups=divide_up(len(numbers), run * WORKGROUP), textures=batch.textures
-            )
+            self.dispatch(shade_vertices, *args, groups=divide_up(len(numbers), run * WORKGROUP), own=batch.textures)
         self._shaded = chunk
 
-    def bin(self, chunk: Chunk, triangles: range, cutout: int = -1) -> None:
+    def bin(self, chunk: Chunk, triangles: range, cutout: int = -1, specks: bool = False) -> None:
         if self._binned == (chunk, triangles, cutout):
             return
         self._binned, space, run = (chunk, triangles, cutout), self.space, self.schedule.run
+        if specks:
+            self.commands.fill(space.specks)
         self.commands.fill(space.heads)
         self.commands.fill(space.counters)
         for group in (group for group in chunk.groups if group.cutout == cutout):
             if group.shape == "triangles":
                 spread, groups = self.schedule.spread(len(triangles) // run)
                 args = chunk.geometry, space.bins, space.to_clip
-                self.dispatch(set_up_triangles, *args, spread, triangles.start, group.number, run, groups=groups)
+                self.dispatch(
+                    set_up_triangles,
+                    *args,
+                    spread,
+                    triangles.start,
+                    group.number,
+                    run,
+                    groups=groups,
+                    own=[(SPECKS, specks)],
+                )
                 self.dispatch(count_clipped, space.bins, space.clipped, space.capacity.clips, threads=1)
                 if space.capacity.clips:
                     self.over_span(space.clipped, 0, clip_triangles, *args)
@@ -103,6 +113,9 @@ class Steps:
                 which = triangles.start, triangles.stop, group.number, group.shape
                 groups = divide_up(len(triangles), WORKGROUP)
                 self.dispatch(set_up_strokes, chunk.geometry, space.bins, *which, groups=groups)
+        if not self.schedule.is_cpu:
+            self.dispatch(count_walks, space.bins, space.clipped, threads=1)
+            self.over_span(space.clipped, 0, walk_triangles, space.bins)
         if self.settings.counts:
             self.dispatch(count_entries, space.bins, space.tallies, self.schedule.most_visits, threads=len(space.heads))
 
@@ -114,7 +127,8 @@ class Steps:
         most_visits = self.schedule.most_visits // (len(PIXELS) if batch else 1)
         args = chunk.geometry, space.bins, space.surface, space.patches, spread, most_visits
         constants = self.settings.samples, resumes, keep_depths, make_patches, batch and batch.program
-        self.dispatch(resolve_visibility, *args, *constants, groups=groups, textures=batch.textures if batch else ())
+        own = batch.textures if batch else [(SPECKS, space.has_specks)]
+        self.dispatch(resolve_visibility, *args, *constants, groups=groups, own=own)
 
     def find_patches(self, chunk: Chunk) -> None:
         space, (spread, groups) = self.space, self._over_blocks()
@@ -123,7 +137,9 @@ class Steps:
         )
 
     def sort_patches(self, chunk: Chunk, patches: Patches, report: int) -> None:
-        self.dispatch(lay_out_patches, patches, self.space.status, report, len(chunk.batches), threads=1)
+        self.dispatch(
+            lay_out_patches, patches, self.space.status, report, len(chunk.batches), self.schedule.lanes, threads=1
+        )
         self.over_span(self.space.spans, 0, sort_patches, chunk.geometry, patches)
         if self.settings.counts:
             self.over_span(self.space.spans, 0, count_fragments, patches, self.space.tallies)
@@ -138,9 +154,8 @@ class Steps:
             space.outputs[space.direct] if space.direct else space.unused,
         )
         for index, batch in enumerate(chunk.batches):
-            for pixels in self.schedule.pixel_masks:
-                constants = batch.program, self.settings.canvas, space.direct
-                self.over_span(space.spans, 1 + index, *args, index, pixels, *constants, textures=batch.textures)
+            constants = self.schedule.lanes, batch.program, self.settings.canvas, space.direct
+            self.over_span(space.spans, 1 + index, *args, index, *constants, own=batch.textures)
 
     def finish(self, finish: Finish) -> None:
         spread, groups = self._over_blocks(len(PIXELS))

@@ -2,7 +2,8 @@
 
 from tileshade import dsl
 from tileshade.dsl import cross, dot, float2, float3, float4, int2, max, min
-from tileshade.raster.bins import ARENAS, Bins, bin_triangle
+from tileshade.raster.binning import bin_triangle
+from tileshade.raster.bins import ARENAS, Bins
 from tileshade.raster.edges import GUARD_BAND
 from tileshade.raster.program import Shape
 from tileshade.raster.records import Geometry, draw_of, fetch_triangle, point_size, view_of

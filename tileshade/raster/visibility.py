@@ -24,6 +24,7 @@ from tileshade.raster.records import (
     triangle_number,
 )
 from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.specks import SPECKS, load_specks
 from tileshade.raster.surface import (
     VISIBLE,
     Surface,
@@ -37,10 +38,20 @@ from tileshade.raster.surface import (
 
 
 @dsl.function
+def beats(depth: int, key: int, old_depth: int, old_key: int) -> bool:
+    return depth + int(key > old_key) > old_depth
+
+
+@dsl.function
+def where(wins: list[bool], offered: list[int], held: list[int]) -> list[int]:
+    return [new if win else old for win, new, old in zip(wins, offered, held, strict=True)]
+
+
+@dsl.function
 def offer(t: Record, corner: int2, depths: list[int], keys: list[int]) -> tuple[list[int], list[bool]]:
     """A triangle's depths, and which of them would win."""
     offered = triangle_depths(t, corner)
-    return offered, [new + int(t.key > key) > old for new, old, key in zip(offered, depths, keys, strict=True)]
+    return offered, [beats(new, t.key, old, key) for new, old, key in zip(offered, depths, keys, strict=True)]
 
 
 @dsl.function
@@ -82,10 +93,16 @@ def resolve_visibility(
         return
     corner, layer = block.xy * BLOCK, block_index(block) * samples + sample
     links = lists_above(bins, block)
-    if links[0] == 0:
+    has_specks = False
+    if SPECKS.value:
+        speck_depths, speck_keys, has_specks = load_specks(bins.specks, block)
+    if links[0] == 0 and not has_specks:
         return
     depths = load_depths(surface, block, layer) if resumes else empty_depths(block)
     keys = load_keys(surface, layer) if resumes else [NO_KEY] * len(PIXELS)
+    if SPECKS.value:
+        wins = [beats(*each) for each in zip(speck_depths, speck_keys, depths, keys, strict=True)]
+        depths, keys = where(wins, speck_depths, depths), where(wins, speck_keys, keys)
 
     visits = 0
     while links[0] != 0 and visits < most_visits:
@@ -102,8 +119,7 @@ def resolve_visibility(
         offered, wins = offer(at_sample(triangle, samples, sample), corner, depths, keys)
         if cutout is not None:
             wins = not_discarded(geometry, cutout, triangle_number(triangle.key), block, wins, samples)
-        depths = [new if win else old for win, new, old in zip(wins, offered, depths, strict=True)]
-        keys = [triangle.key if win else key for win, key in zip(wins, keys, strict=True)]
+        depths, keys = where(wins, offered, depths), where(wins, [triangle.key] * len(PIXELS), keys)
     if links[0] != 0:
         atomic_max(bins.status, LIST_TOO_LONG, 1)
 

@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 from tileshade import dsl
 from tileshade.dsl import int2, int4, uint, uint4
 from tileshade.dsl.layout import divide_up
-from tileshade.raster.bins import ARENAS, CLIP_COUNTER, Bins, tile_count
+from tileshade.raster.binning import WALK_LANES
+from tileshade.raster.bins import ARENAS, WALK_COUNTER, Bins, tile_count
 from tileshade.raster.capacity import Capacity, Ceiling
 from tileshade.raster.describe import Data
 from tileshade.raster.ordered.pieces import Entry, Layout, Lists
@@ -24,6 +25,9 @@ from tileshade.raster.surface import Surface
 from tileshade.raster.targets import DESCRIBED, WORDS, Output
 from tileshade.raster.view import Band, View
 from tileshade.runtime import Device, DeviceBuffer, DeviceInfo
+
+# On a CPU, and elsewhere. With fewer triangles, clearing and reading their buffer costs more than they save.
+_PIXELS_FOR_A_SPECK = {True: 3, False: 16}
 
 
 class Scratch:
@@ -76,9 +80,15 @@ class Workspace:
         self.tallies = buffer("tallies", len(COUNTS), uint)
 
         self.heads = buffer("heads", tile_count(settings.size[0], self.rows) * settings.views)
-        self.counters, self.clipped = buffer("counters", CLIP_COUNTER + 1), buffer("clipped", 1, Span)
+        self.counters, self.clipped = buffer("counters", WALK_COUNTER + 1), buffer("clipped", 1, Span)
         heap = buffer("heap", ARENAS * capacity.arena, int4)
-        self.bins = Bins(self.heads, heap, self.counters, self.status, capacity.arena)
+        self.pixels = settings.size[0] * self.rows * settings.views
+        is_dense = self.ceiling.triangles * _PIXELS_FOR_A_SPECK[info.kind == "cpu"] >= self.pixels
+        # The atomics of the older lavapipe are too slow for them.
+        self.has_specks = info.atomics64 and not info.is_old_lavapipe and settings.samples == 1 and is_dense
+        self.specks = buffer("specks", blocks * len(PIXELS) // 2 * self.has_specks, int4)
+        walks = buffer("walks", self.ceiling.items // WALK_LANES * (info.kind != "cpu"), int4)
+        self.bins = Bins(self.heads, heap, self.counters, self.status, self.specks, walks, capacity.arena)
         self.to_clip = buffer("to clip", self.ceiling.triangles)
 
         samples = blocks * len(PIXELS) * settings.samples
@@ -109,7 +119,6 @@ class Workspace:
         self.entries = buffer("entries", pieces, Entry), buffer("other entries", pieces, Entry)
         self.progress = buffer("progress", samples if capacity.rounds > 1 else 0, int4)
 
-        self.pixels = pixels = settings.size[0] * self.rows * settings.views
-        self.outputs = {output: buffer(output, pixels * WORDS[output.format], uint) for output in settings.outputs}
+        self.outputs = {output: buffer(output, self.pixels * WORDS[output.format], uint) for output in settings.outputs}
         self.unused = buffer("unused", 0, uint)
         self.data = Data(**{name: self.outputs.get(Output(name), self.unused) for name in DESCRIBED})

@@ -20,7 +20,7 @@ _VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x13B5: "arm", 0x5
 _PORTABILITY = "VK_KHR_portability_enumeration"
 # In the order of VkSubgroupFeatureFlagBits, which is also that of SPIR-V's GroupNonUniform capabilities.
 WAVE_FEATURES = ("basic", "vote", "arithmetic", "ballot", "shuffle", "shuffle relative", "clustered", "quad")
-FLOAT16_EXTENSION = "VK_KHR_shader_float16_int8"
+FLOAT16_EXTENSION, ATOMICS64_EXTENSION = "VK_KHR_shader_float16_int8", "VK_KHR_shader_atomic_int64"
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class DeviceInfo:
     unified_memory: bool  # the host can map the device's own memory, so nothing is staged
     limits: Limits
     anisotropy: float = 1  # the most that its samplers have
+    atomics64: bool = field(default=False, repr=False)  # on buffers
     filters_in_software: bool = field(default=False, repr=False)  # see `software_sampler`
     clock_bits: int = field(default=0, repr=False)  # of its timestamps: 0 where it has none
     tick_ns: float = field(default=1, repr=False)
@@ -80,7 +81,8 @@ class DeviceInfo:
 
 def _mobile(info: DeviceInfo) -> DeviceInfo:
     lowest = {f.name: min(getattr(info.limits, f.name), getattr(Limits(), f.name)) for f in fields(Limits)}
-    return replace(info, float16=False, half_storage=False, wave_features=frozenset(), limits=Limits(**lowest))
+    hidden: dict[str, Any] = dict.fromkeys(("float16", "half_storage", "atomics64"), False)
+    return replace(info, **hidden, wave_features=frozenset(), limits=Limits(**lowest))
 
 
 def _discrete(info: DeviceInfo) -> DeviceInfo:
@@ -151,6 +153,9 @@ def _describe(handle: Handle) -> DeviceInfo | None:
     float16, driver = Struct("VkPhysicalDeviceShaderFloat16Int8Features"), Struct("VkPhysicalDeviceDriverProperties")
     if FLOAT16_EXTENSION in extensions:
         call("vkGetPhysicalDeviceFeatures2", handle, Struct("VkPhysicalDeviceFeatures2", pNext=float16))
+    atomics = Struct("VkPhysicalDeviceShaderAtomicInt64Features")
+    if ATOMICS64_EXTENSION in extensions:
+        call("vkGetPhysicalDeviceFeatures2", handle, Struct("VkPhysicalDeviceFeatures2", pNext=atomics))
     if "VK_KHR_driver_properties" in extensions:
         call("vkGetPhysicalDeviceProperties2", handle, Struct("VkPhysicalDeviceProperties2", pNext=driver))
     storage, waves = Struct("VkPhysicalDevice16BitStorageFeatures"), Struct("VkPhysicalDeviceSubgroupProperties")
@@ -175,6 +180,7 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         unified_memory=kind in ("integrated", "cpu"),
         limits=_limits(properties.limits),
         anisotropy=properties.limits.maxSamplerAnisotropy if has_anisotropy else 1,
+        atomics64=bool(atomics.c.shaderBufferInt64Atomics and features.c.features.shaderInt64),
         # On x86, lavapipe rounds differently, and has gathers and wider vectors. The gain is not measured there.
         filters_in_software=is_lavapipe and platform.machine() in ("aarch64", "arm64"),
         clock_bits=families[compute[0]].timestampValidBits,

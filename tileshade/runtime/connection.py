@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from tileshade.errors import Error
-from tileshade.runtime.adapters import FLOAT16_EXTENSION, DeviceInfo, is_forked, refuse_fork
+from tileshade.runtime.adapters import ATOMICS64_EXTENSION, FLOAT16_EXTENSION, DeviceInfo, is_forked, refuse_fork
 from tileshade.runtime.allocator import Allocator
 from tileshade.runtime.api import Handle, Struct, call, fetch, vk
 
@@ -20,18 +20,26 @@ _WAIT_SLICE_NS = 50_000_000  # between slices, Python can see Ctrl-C
 
 
 def _open(info: DeviceInfo) -> Handle:
-    extensions = [FLOAT16_EXTENSION] * info.float16 + list(info.extensions & {"VK_KHR_portability_subset"})
+    extensions = [FLOAT16_EXTENSION] * info.float16 + [ATOMICS64_EXTENSION] * info.atomics64
+    extensions += info.extensions & {"VK_KHR_portability_subset"}
     queue = Struct("VkDeviceQueueCreateInfo", queueFamilyIndex=info.queue_family, queueCount=1, pQueuePriorities=[1.0])
-    float16 = Struct("VkPhysicalDeviceShaderFloat16Int8Features", shaderFloat16=1) if info.float16 else vk.ffi.NULL
+    features = Struct("VkPhysicalDevice16BitStorageFeatures", storageBuffer16BitAccess=info.half_storage)
+    if info.float16:
+        features = Struct("VkPhysicalDeviceShaderFloat16Int8Features", pNext=features, shaderFloat16=1)
+    if info.atomics64:
+        features = Struct("VkPhysicalDeviceShaderAtomicInt64Features", pNext=features, shaderBufferInt64Atomics=1)
     create = Struct(
         "VkDeviceCreateInfo",
-        pNext=Struct("VkPhysicalDevice16BitStorageFeatures", pNext=float16, storageBuffer16BitAccess=info.half_storage),
+        pNext=features,
         queueCreateInfoCount=1,
         pQueueCreateInfos=queue,
         enabledExtensionCount=len(extensions),
         ppEnabledExtensionNames=extensions,
         pEnabledFeatures=Struct(
-            "VkPhysicalDeviceFeatures", robustBufferAccess=1, samplerAnisotropy=info.anisotropy > 1
+            "VkPhysicalDeviceFeatures",
+            robustBufferAccess=1,
+            shaderInt64=info.atomics64,
+            samplerAnisotropy=info.anisotropy > 1,
         ),
     )
     return fetch("vkCreateDevice", "VkDevice", info.handle, create, None)

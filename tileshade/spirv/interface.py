@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tileshade.ir.nodes import Module, Op, Port, Resource
+from tileshade.ir.nodes import Module, Op, Port, Resource, walk
 from tileshade.ir.types import INTEGERS
 from tileshade.spirv import numbers
 from tileshade.spirv.assembler import Assembler
 from tileshade.spirv.images import Image, TexelBuffer
-from tileshade.spirv.memory import Block, Words
+from tileshade.spirv.memory import Block, Pairs, Words
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,17 @@ class Interface:
         self.ports: dict[tuple[str, Port], int] = {}
         self._asm = asm
         self._stage = module.stage
-        self._resources: dict[Resource, Block | Words | Image | TexelBuffer] = {}
+        self._resources: dict[Resource, Block | Pairs | Words | Image | TexelBuffer] = {}
         quads, written = module.accessed_by_quad(), module.written()
         halves = module.accessed_by_half()
+        pairs = {op.attr for op in walk(module.body) if op.name == "raise_pair"}
         for resource in module.resources():
             if resource.kind in ("uniform", "push"):
                 self._resources[resource] = Block(asm, resource)
             elif resource.kind in ("texture", "image"):
                 self._resources[resource] = Image(asm, resource)
+            elif resource in pairs:
+                self._resources[resource] = Pairs(asm, resource)
             elif resource in options.texel_buffers:
                 self._resources[resource] = TexelBuffer(asm, resource, resource in quads)
             else:

@@ -19,6 +19,15 @@ def _block(asm: Assembler, name: str, members: list[tuple[str, int, int]]) -> in
     return block
 
 
+def _buffer(asm: Assembler, resource: Resource, element: int, stride: int, written: bool) -> int:
+    array = asm.new_type("TypeRuntimeArray", element)
+    asm.decorate(array, "ArrayStride", stride)
+    block = _block(asm, resource.name, [("data", array, 0)])
+    if not written:
+        asm.add("decorations", "MemberDecorate", block, 0, numbers.DECORATIONS["NonWritable"])
+    return asm.variable("StorageBuffer", block, resource.name)
+
+
 def word_of_quad(asm: Assembler, address: int) -> tuple[int, int]:
     """The quad and the component that a word's address means."""
     quad = asm.value("ShiftRightLogical", asm.type(UINT), address, asm.uint(2))
@@ -38,6 +47,22 @@ class Block:
         return asm.value("Load", type_id, pointer)
 
 
+class Pairs:
+    """A storage buffer of 64-bit integers, which are only ever raised."""
+
+    def __init__(self, asm: Assembler, resource: Resource) -> None:
+        asm.require("Int64")
+        asm.require("Int64Atomics")
+        self._asm, self._wide = asm, asm.shared_type("TypeInt", 64, 0)
+        self.variables = [_buffer(asm, resource, self._wide, 8, written=True)]
+
+    def emit(self, op: Op, args: list[int]) -> int:
+        asm, wide = self._asm, self._wide
+        pointer = asm.value("AccessChain", asm.pointer("StorageBuffer", wide), self.variables[0], asm.uint(0), args[0])
+        order = asm.uint(numbers.SCOPE_DEVICE), asm.uint(numbers.RELAXED)
+        return asm.value("AtomicUMax", wide, pointer, *order, asm.value("Bitcast", wide, args[1]))
+
+
 class Words:
     """A storage buffer or shared memory. A buffer that is also addressed by halves gets a second variable."""
 
@@ -48,20 +73,12 @@ class Words:
             array = asm.array(self._element, -(-resource.size // (4 * self._element.size)))
             self.variables = [asm.variable("Workgroup", array, resource.name)]
             return
-        self.variables = [self._buffer(element, written) for element in (self._element, HALF)[: 1 + halves]]
+        views = (self._element, 4 * self._element.size), (HALF, 2)
+        self.variables = [_buffer(asm, resource, asm.type(each), size, written) for each, size in views[: 1 + halves]]
         if halves:
             asm.require("StorageBuffer16BitAccess")
             for variable in self.variables:
                 asm.decorate(variable, "Aliased")
-
-    def _buffer(self, element: Type, written: bool) -> int:
-        asm, name = self._asm, self._resource.name
-        array = asm.new_type("TypeRuntimeArray", asm.type(element))
-        asm.decorate(array, "ArrayStride", 2 if element is HALF else 4 * element.size)
-        block = _block(asm, name, [("data", array, 0)])
-        if not written:
-            asm.add("decorations", "MemberDecorate", block, 0, numbers.DECORATIONS["NonWritable"])
-        return asm.variable("StorageBuffer", block, name)
 
     def emit(self, op: Op, args: list[int]) -> int:
         asm = self._asm

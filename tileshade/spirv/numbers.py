@@ -41,7 +41,7 @@ GLSL = {
 CAPABILITIES = {
     "Shader": 1, "Float16": 9, "SampledBuffer": 46, "ImageQuery": 50, "GroupNonUniform": 61, "GroupNonUniformVote": 62,
     "GroupNonUniformArithmetic": 63, "GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65,
-    "Geometry": 2, "StorageBuffer16BitAccess": 4433,
+    "Geometry": 2, "Int64": 11, "Int64Atomics": 12, "StorageBuffer16BitAccess": 4433,
 }
 DECORATIONS = {
     "Block": 2, "ArrayStride": 6, "BuiltIn": 11, "NoPerspective": 13, "Flat": 14, "Aliased": 20,

@@ -1,7 +1,20 @@
 """Makes a piece of each triangle that covers some of a block, and runs its fragment function."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, asuint, atomic_max, clamp, firstbitlow, int2, int4, max, min, saturate, uint
+from tileshade.dsl import (
+    asfloat,
+    asuint,
+    atomic_and,
+    atomic_max,
+    clamp,
+    firstbitlow,
+    int2,
+    int4,
+    max,
+    min,
+    saturate,
+    uint,
+)
 from tileshade.raster.bins import Bins, Record, advance, lists_above
 from tileshade.raster.coverage import at_sample, first_depth, triangle_depths
 from tileshade.raster.fragments import fragment_at, load_varyings, shade
@@ -18,7 +31,7 @@ from tileshade.raster.records import (
     triangle_number,
     unpack_block,
 )
-from tileshade.raster.scheduling import WORKGROUP, Spread, Thread
+from tileshade.raster.scheduling import WORKGROUP, LaneThread, Spread, Thread, share_of
 from tileshade.raster.surface import NEAREST, Surface, block_grid, block_index, block_of, load_depths
 from tileshade.raster.view import BAND
 
@@ -107,20 +120,22 @@ def gather_pieces(
 
 @dsl.kernel(workgroup=WORKGROUP)
 def shade_pieces(
-    thread: Thread,
+    thread: LaneThread,
     geometry: Geometry,
     patches: Patches,
     lists: Lists,
+    pool_words: dsl.Buffer[uint],
     batch: int,
-    pixels: int,
+    lanes: dsl.Static[int],
     program: dsl.Static[Program],
     layout: dsl.Static[Layout],
 ) -> None:
-    """Shades the pixels that have a bit in `pixels`, and uncovers the samples that the shader rejects."""
+    """Shades each piece, and uncovers the samples that the shader rejects."""
     span = patches.spans[1 + batch]
-    if thread >= span.count:
+    job, pixels = share_of(thread, span.count, lanes)
+    if job >= span.count:
         return
-    patch = patches.sorted[span.first + thread]
+    patch = patches.sorted[span.first + job]
     draw = draw_of(geometry, patch.number)
     block, start = unpack_block(patch.block, draw), patch.place * layout.size
     triangle, properties = (
@@ -139,10 +154,10 @@ def shade_pieces(
             for target, color in enumerate(result.colors[: layout.targets]):
                 lists.pool[start + layout.colors + bit * layout.targets + target] = color
             if program.returns_depth:
-                lists.pool[start + layout.depths + bit // 4][bit % 4] = asuint(abs(saturate(result.depth)))
+                pool_words[4 * (start + layout.depths) + bit] = asuint(abs(saturate(result.depth)))
             alpha = saturate(asfloat(result.colors[0].w)) if program.alpha_to_coverage else 1.0
             kept = 0 if result.discarded else int(alpha * layout.samples + 0.5)
             lost = [bits | int(sample >= kept) << bit for sample, bits in enumerate(lost)]
     if program.link.discards or program.alpha_to_coverage:
         for sample, bits in enumerate(lost):
-            lists.pool[start + layout.covers + sample].y &= uint(~bits)
+            atomic_and(pool_words, 4 * (start + layout.covers + sample) + 1, uint(~bits))  # the cover's mask

@@ -44,7 +44,7 @@ _SMALL, _TINY = 300, 40  # shaders, in operations. The second kind is compiled o
 
 
 def suits(schedule: Schedule, canvas: Canvas, traits: Traits, programs: Sequence[Program]) -> bool:
-    has_room = schedule.is_cpu and schedule.bindings >= _BINDINGS and len(schedule.pixel_masks) == 1
+    has_room = schedule.is_cpu and schedule.bindings >= _BINDINGS and schedule.lanes == 1
     is_plain = {"depth", "blend"} <= dict(traits.rules).keys() and canvas.samples == len(canvas.targets) == 1
     return (
         has_room

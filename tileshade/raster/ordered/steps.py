@@ -31,7 +31,7 @@ class OrderedSteps:
         steps.commands.fill(space.blended)
         for index, batch in enumerate(chunk.batches):
             constants = batch.program, steps.settings.canvas.targets[0], self.traits, direct
-            steps.dispatch(*args, index, *constants, steps.settings.counts, groups=groups, textures=batch.textures)
+            steps.dispatch(*args, index, *constants, steps.settings.counts, groups=groups, own=batch.textures)
         if steps.settings.counts:
             steps.dispatch(count_blended, space.blended, space.tallies, threads=space.ceiling.blocks)
 
@@ -47,11 +47,10 @@ class OrderedSteps:
     def shade(self, chunk: Chunk) -> None:
         steps, space = self.steps, self.steps.space
         steps.sort_patches(chunk, space.piece_patches, PIECES_NEEDED)
-        args = shade_pieces, chunk.geometry, space.piece_patches, space.lists
+        args = shade_pieces, chunk.geometry, space.piece_patches, space.lists, space.lists.pool
         for index, batch in enumerate(chunk.batches):
-            for pixels in steps.schedule.pixel_masks:
-                constants = batch.program, space.layout
-                steps.over_span(space.spans, 1 + index, *args, index, pixels, *constants, textures=batch.textures)
+            constants = steps.schedule.lanes, batch.program, space.layout
+            steps.over_span(space.spans, 1 + index, *args, index, *constants, own=batch.textures)
 
     def sort(self) -> None:
         steps, space = self.steps, self.steps.space

@@ -1,0 +1,54 @@
+"""The ways that a GPU's work is cut up, against a CPU's, on the same driver."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import tileshade as ts
+from tests.support import FRONT, in_pixels, layered, limited, soup
+
+SIZE = (150, 101)
+OUTPUTS = "hdr", "object_id", "triangle_id", "depth"
+
+
+def litter(random, count, size):
+    """On a grid of quarter pixels and a few depths, so that many edges and depths tie."""
+    corners = random.uniform(-5, 155, (count, 1, 2)) + random.uniform(-size, size, (count, 3, 2))
+    depths = random.choice([-0.1, 0.2, 0.5, 0.7], (count, 1)) + (0, 0, 0.15) * random.integers(0, 2, (count, 1))
+    return soup(in_pixels(np.round(4 * corners) / 4, SIZE, depths.ravel()), colors=random.random((3 * count, 4)))
+
+
+def frame_on(info, scene, samples=1):
+    device = limited(ts.Device(info), binding_bytes=1 << 18)  # two bands, and several chunks
+    renderer = ts.Renderer(*SIZE, samples, device=device)
+    return renderer.render(scene, FRONT, OUTPUTS, stats=True)
+
+
+def expect_same(ours, theirs):
+    assert len(np.unique(theirs.triangle_id)) > 50
+    for name in OUTPUTS:
+        np.testing.assert_allclose(ours.outputs[name], theirs.outputs[name], atol=1e-5, err_msg=name)
+
+
+def test_specks_give_the_picture_of_the_tiles(device):
+    if not device.info.atomics64 or device.info.is_old_lavapipe:
+        pytest.skip("needs 64-bit atomics")
+    random = np.random.default_rng(1)
+    specks = litter(random, 6000, 2.5)
+    scene = layered((litter(random, 20, 40), {}), (specks, {}), (specks, {"depth_test": "less"}), (specks, {}))
+    ours, theirs = (frame_on(replace(device.info, kind="discrete", atomics64=has), scene) for has in (True, False))
+    expect_same(ours, theirs)
+    assert ours.stats.binned < theirs.stats.binned / 2
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+def test_walks_and_a_lane_for_each_pixel_give_a_cpus_picture(device, samples):
+    random = np.random.default_rng(2)
+    glass = {"blend": "alpha", "depth_write": False, "alpha_to_coverage": True}
+    scene = layered((litter(random, 30, 300), {}), (litter(random, 400, 20), {}), (litter(random, 20, 60), glass))
+    ours, theirs = (
+        frame_on(replace(device.info, kind=kind, atomics64=False), scene, samples) for kind in ("discrete", "cpu")
+    )
+    expect_same(ours, theirs)
+    assert (ours.stats.binned, ours.stats.fragments) == (theirs.stats.binned, theirs.stats.fragments)
