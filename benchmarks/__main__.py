@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
-from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
 
 import tileshade as ts
-from benchmarks.compare import Pair, agreement, in_turns
+from benchmarks.compare import Pair, agreement, in_turns, options_of
 from benchmarks.opengl import context
 from benchmarks.shaders import SHADERS
 from benchmarks.workloads import OPAQUE, SCENES, SHADERS_OF, textures
@@ -20,37 +18,37 @@ MATCHING_SHARE, TOLERANCE = 0.999, 2
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Times tileshade beside moderngl.")
-    parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
+    parser = options_of("benchmarks", "Times tileshade beside moderngl.", SCENES, frames=21)
     parser.add_argument("--shaders", nargs="+", choices=SHADERS, default=list(SHADERS))
-    parser.add_argument("--size", nargs=2, type=int, default=(1920, 1080), metavar=("WIDTH", "HEIGHT"))
-    parser.add_argument("--frames", type=int, default=21)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="save each pair of pictures here")
+    parser.add_argument("--no-read-back", action="store_true", help="leave the timed frames on the device")
     options = parser.parse_args()
 
     info, opengl = ts.Device().info, context().info
     print(f"tileshade: {info.name}, {info.driver}\nmoderngl:  {opengl['GL_RENDERER']}, {opengl['GL_VERSION']}")
     if info.name.split()[0].lower() not in opengl["GL_RENDERER"].lower():
         print("These are different devices, so the ratios mean little.")
-    print("\n| Scene | Shader | Covered | Matching | tileshade ms | moderngl ms | Speed-up |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("\n| Scene | Shader | Covered | Matching | tileshade ms | moderngl ms | Speed-up | Device ms by stage |")
+    print("|---|---|--:|--:|--:|--:|--:|---|")
     maps, ratios, all_match = textures(np.random.default_rng(options.seed)), {}, True
     for scene in options.scenes:
-        workload = SCENES[scene](np.random.default_rng(options.seed))
+        workload = SCENES[scene](np.random.default_rng(options.seed), options.scale)
         for shader in (name for name in SHADERS_OF[scene] if name in options.shaders):
             pair = Pair(workload, shader, maps, tuple(options.size))
-            ours, theirs = in_turns((pair.ours, pair.theirs), options.frames)
+            draws = (pair.ours_unread, pair.theirs_unread) if options.no_read_back else (pair.ours, pair.theirs)
+            ours, theirs = in_turns(draws, options.frames)
             pictures = pair.ours(0), pair.theirs(0)
             covered, matching = np.mean(pictures[0][..., 3] > 0), agreement(*pictures, TOLERANCE)
             ratios[scene, shader] = theirs / ours
             all_match &= matching >= MATCHING_SHARE
             figures = f"{covered:.0%} | {matching:.2%} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f}x"
-            print(f"| {scene} | {shader} | {figures} |", flush=True)
+            print(f"| {scene} | {shader} | {figures} | {pair.stages()} |", flush=True)
             if options.pictures:
                 ts.Frame({"color": np.hstack(pictures)}).save(options.pictures / f"{scene}-{shader}.png")
-    if opaque := [ratio for (scene, _), ratio in ratios.items() if scene in OPAQUE]:
-        print(f"| geometric mean of the first {len(opaque)} | | | | | | **{geometric_mean(opaque):.2f}x** |")
+    opaque = [ratio for (scene, _), ratio in ratios.items() if scene in OPAQUE]
+    if indoors := [ratio for (scene, _), ratio in ratios.items() if scene == "interior"]:
+        opaque.append(geometric_mean(indoors))
+    if opaque:
+        print(f"| geometric mean of {len(opaque)} | | | | | | **{geometric_mean(opaque):.2f}x** | |")
     if not all_match:
         print(f"The pictures differ: under {MATCHING_SHARE:.1%} are within {TOLERANCE}/255.", file=sys.stderr)
     return 0 if all_match else 1

@@ -83,6 +83,12 @@ class OpenGlRenderer:
         self._textures.append(texture)
 
     def render(self, camera: ts.Camera) -> NDArray[np.uint8]:
+        self.draw(camera)
+        picture = np.empty((self._size[1], self._size[0], 4), np.uint8)
+        self._resolved.read_into(picture, components=4)
+        return picture
+
+    def draw(self, camera: ts.Camera) -> None:
         gl = context()
         gl.enable_only(gl.DEPTH_TEST | (gl.CULL_FACE if self._cull else 0) | (gl.BLEND if self._blend else 0))
         gl.blend_func = cast("Any", (gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ONE, gl.ONE_MINUS_SRC_ALPHA))
@@ -104,8 +110,5 @@ class OpenGlRenderer:
             for uniform, data in writes:
                 uniform.write(data)
             vertex_array.render()
-        picture = np.empty((self._size[1], self._size[0], 4), np.uint8)
         if self._resolved is not self._target:
             gl.copy_framebuffer(self._resolved, self._target)
-        self._resolved.read_into(picture, components=4)
-        return picture

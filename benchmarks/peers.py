@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import resource
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 import tileshade as ts
+from tileshade.dsl import NORMAL, TANGENT
+from tileshade.images.color import linear_to_srgb
 
+Finish = Literal["plain", "mapped", "glass", "cutout"]  # the first two are lit
+Objects = Iterable[tuple[ts.Mesh, NDArray[Any]]]
 _MOST_MEMORY = 12 << 30  # pyrender can take all there is
 
 
@@ -30,8 +34,15 @@ def _lens(camera: ts.Camera) -> tuple[float, float, float]:
     return 2 * np.arctan(1 / camera.projection(1, 1)[1, 1]), camera.near, camera.far
 
 
+def as_bytes(picture: NDArray[Any]) -> NDArray[np.uint8]:
+    """pygfx gives linear halves."""
+    if picture.dtype == np.uint8:
+        return picture
+    return np.asarray(255 * np.dstack([linear_to_srgb(picture[..., :3]), picture[..., 3]]).clip(0, 1), np.uint8)
+
+
 class Pygfx:
-    samples = 1
+    samples, finishes = 1, get_args(Finish)
 
     def __init__(self, size: tuple[int, int], camera: ts.Camera, ambient: float) -> None:
         self.gfx = gfx = import_module("pygfx")
@@ -55,6 +66,30 @@ class Pygfx:
             twin.local.matrix = mesh.world.matrix
             self._normals.add(twin)
 
+    def add_objects(self, objects: Objects, finish: Finish, maps: Mapping[str, NDArray[Any]]) -> None:
+        gfx = self.gfx
+        base, normal, surface, leaf = (
+            gfx.Texture(maps[name], dim=2, generate_mipmaps=True, colorspace=space)
+            for name, space in {
+                "base_map": "tex-srgb",
+                "normal_map": "physical",
+                "surface_map": "physical",
+                "leaf_map": "tex-srgb",
+            }.items()
+        )
+        slots = {"map": base, "normal_map": normal, "roughness_map": surface, "metalness_map": surface}
+        material = {
+            "plain": gfx.MeshStandardMaterial(roughness=0.5, side="front"),
+            "mapped": gfx.MeshStandardMaterial(roughness=1, metalness=1, side="front", **slots),
+            "glass": gfx.MeshBasicMaterial(color_mode="vertex", alpha_mode="blend"),
+            "cutout": gfx.MeshBasicMaterial(map=leaf, alpha_mode="solid", alpha_test=0.5),
+        }[finish]
+        for mesh, transform in objects:
+            arrays = {"positions": mesh.positions, "indices": mesh.indices, "normals": mesh.attribute(NORMAL)}
+            arrays |= {"texcoords": mesh.uvs} | ({"colors": mesh.colors} if finish == "glass" else {})
+            self.scene.add(node := gfx.Mesh(gfx.Geometry(**{k: np.array(v) for k, v in arrays.items()}), material))
+            node.local.matrix = transform
+
     def color(self, camera: ts.Camera, scene: Any = None) -> Any:
         self._camera.local.matrix = pose_of(camera)
         self._renderer.render(scene or self.scene, self._camera, flush=False, clear=True)
@@ -71,13 +106,15 @@ class Pygfx:
 
 
 class Pyrender:
-    """With EGL it always takes four samples, and with PYOPENGL_PLATFORM=osmesa, one."""
+    """With EGL it always takes four samples, and with PYOPENGL_PLATFORM=osmesa, one. It has no alpha test."""
+
+    finishes = get_args(Finish)[:3]
 
     def __init__(self, size: tuple[int, int], camera: ts.Camera, ambient: float) -> None:
         self.samples = 4 if os.environ.setdefault("PYOPENGL_PLATFORM", "egl") == "egl" else 1
         vars(np)["infty"] = np.inf  # pyrender predates NumPy 2
         self.pyrender = pyrender = import_module("pyrender")
-        self._renderer = pyrender.OffscreenRenderer(*size)
+        self._renderer, self._flags = pyrender.OffscreenRenderer(*size), 0
         self.scene = pyrender.Scene(bg_color=(0, 0, 0, 0), ambient_light=[ambient] * 3)
         self.scene.add(pyrender.PerspectiveCamera(*_lens(camera)))
 
@@ -89,8 +126,29 @@ class Pyrender:
         for part in import_module("trimesh").load_scene(path).dump():
             self.scene.add(self.pyrender.Mesh.from_trimesh(part))
 
+    def add_objects(self, objects: Objects, finish: Finish, maps: Mapping[str, NDArray[Any]]) -> None:
+        pyrender, is_mapped = self.pyrender, finish == "mapped"
+        slots = {"baseColorTexture": maps["base_map"], "normalTexture": maps["normal_map"][..., :3]}
+        slots["metallicRoughnessTexture"] = pyrender.Texture(source=maps["surface_map"][..., :3], source_channels="GB")
+        material = pyrender.MetallicRoughnessMaterial(
+            alphaMode="BLEND" if finish == "glass" else "OPAQUE",
+            metallicFactor=float(is_mapped),
+            roughnessFactor=1.0 if is_mapped else 0.5,
+            doubleSided=finish == "glass",
+            **slots if is_mapped else {},
+        )
+        self._flags = pyrender.RenderFlags.FLAT if finish == "glass" else 0
+        for mesh, transform in objects:
+            arrays = (
+                {"tangents": mesh.attribute(TANGENT), "texcoord_0": mesh.uvs} if is_mapped else {"color_0": mesh.colors}
+            )
+            part = pyrender.Primitive(
+                mesh.positions, mesh.attribute(NORMAL), indices=mesh.indices, material=material, **arrays
+            )
+            self.scene.add(pyrender.Mesh([part]), pose=transform)
+
     def color(self, camera: ts.Camera, flags: int = 0) -> Any:
-        return self._render(camera, flags | self.pyrender.RenderFlags.RGBA)[0]
+        return self._render(camera, flags | self._flags | self.pyrender.RenderFlags.RGBA)[0]
 
     def _render(self, camera: ts.Camera, flags: int, ids: Any = None) -> Any:
         self.scene.set_pose(self.scene.main_camera_node, pose_of(camera))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,11 +22,21 @@ class Workload:
     sway: float  # how far the camera swings to each side, in radians
     samples: int = 1
     background: tuple[float, ...] = (0, 0, 0, 0)  # opaque where pixels are partly covered, as OpenGL premultiplies
+    size: tuple[int, int] | None = None  # of its frames, if it has its own
 
     def camera(self, frame: int) -> ts.Camera:
         angle, height = self.sway * np.sin(0.37 * frame), self.sway * np.cos(0.23 * frame) / 2
         position = self.distance * np.array([np.sin(angle), height, np.cos(angle)]) / np.hypot(1, height)
         return ts.Camera.perspective(position, (0, 0, 0), fov=45, near=0.5, far=50)
+
+
+class Indoors(Workload):
+    def camera(self, frame: int) -> ts.Camera:
+        """It turns on the spot."""
+        eye, angle = np.array([0, 304, 0]), self.sway * frame
+        return ts.Camera.perspective(
+            eye, eye + np.array([np.sin(angle), -0.1, np.cos(angle)]), near=4, far=self.distance
+        )
 
 
 def pebble(random: np.random.Generator, segments: int, rings: int) -> ts.Mesh:
@@ -37,20 +50,24 @@ def pebble(random: np.random.Generator, segments: int, rings: int) -> ts.Mesh:
     return ts.Mesh(sphere.positions * radius, sphere.indices, normals, uvs=sphere.uvs * (2, 1))
 
 
-def model(random: np.random.Generator) -> Workload:
-    return Workload([(pebble(random, 100, 75), np.eye(4))], distance=3.05, sway=0.8)
+def model(random: np.random.Generator, scale: float = 1) -> Workload:
+    return Workload(
+        [(pebble(random, round(100 * scale**0.5), round(75 * scale**0.5)), np.eye(4))], distance=3.05, sway=0.8
+    )
 
 
-def dense(random: np.random.Generator) -> Workload:
-    return Workload([(pebble(random, 1000, 500), np.eye(4))], distance=3.05, sway=0.8)
+def dense(random: np.random.Generator, scale: float = 1) -> Workload:
+    return Workload(
+        [(pebble(random, round(1000 * scale**0.5), round(500 * scale**0.5)), np.eye(4))], distance=3.05, sway=0.8
+    )
 
 
-def crowd(random: np.random.Generator) -> Workload:
+def crowd(random: np.random.Generator, scale: float = 1) -> Workload:
     objects = []
-    for _ in range(500):
+    for _ in range(round(500 * scale)):
         depth = random.uniform(7, 13)
         x, y = random.uniform(-1, 1, 2) * (0.672, 0.37) * depth
-        pose = ts.transform((x, y, 10 - depth), random.uniform(0, 360, 3), scale=0.0512 * depth)
+        pose = ts.transform((x, y, 10 - depth), random.uniform(0, 360, 3), scale=0.0512 * depth / scale**0.5)
         objects.append((pebble(random, 24, 12), pose))
     return Workload(objects, distance=10, sway=0.03)
 
@@ -68,34 +85,54 @@ def cards(random: np.random.Generator, count: int, layers: float, tilt: float) -
     return ts.Mesh(positions.reshape(-1, 3), indices.reshape(-1, 3), uvs=uvs, colors=colors)
 
 
-def glass(random: np.random.Generator) -> Workload:
-    return Workload([(cards(random, 2000, 8, tilt=0), np.eye(4))], distance=10, sway=0.03, background=(0, 0, 0, 1))
+def glass(random: np.random.Generator, scale: float = 1) -> Workload:
+    return Workload(
+        [(cards(random, round(2000 * scale), 8, tilt=0), np.eye(4))], distance=10, sway=0.03, background=(0, 0, 0, 1)
+    )
 
 
-def foliage(random: np.random.Generator) -> Workload:
-    mesh = cards(random, 4000, 8, tilt=40)
+def foliage(random: np.random.Generator, scale: float = 1) -> Workload:
+    mesh = cards(random, round(4000 * scale), 8, tilt=40)
     mesh.indices = random.permutation(mesh.indices.reshape(-1, 6)).reshape(-1, 3)
     return Workload([(mesh, np.eye(4))], distance=10, sway=0.03)
 
 
-def screen(random: np.random.Generator) -> Workload:
+def screen(random: np.random.Generator, scale: float = 1) -> Workload:
     return Workload([(ts.Mesh([(-1, 1, 0), (-1, -3, 0), (3, 1, 0)]), np.eye(4))], distance=3, sway=0.8)
 
 
-SCENES: dict[str, Callable[[np.random.Generator], Workload]] = {
+def interior(random: np.random.Generator, scale: float = 1) -> Workload:
+    """A game level, whose own textures are not published."""
+    with warnings.catch_warnings(action="ignore"):
+        level = ts.load(Path(os.environ["TILESHADE_SAMPLE_DIR"], "obj/pandora/pandora.obj"))
+    return Indoors(
+        [(node.mesh, node.transforms[0]) for node in level.nodes], distance=2000, sway=random.uniform(0.25, 0.35)
+    )
+
+
+def small(random: np.random.Generator, scale: float = 1) -> Workload:
+    return Workload([(ts.Mesh.box(), ts.transform(rotation=(20, 30, 0)))], distance=3, sway=0.8, size=(256, 256))
+
+
+SCENES: dict[str, Callable[[np.random.Generator, float], Workload]] = {
     "model": model,
     "crowd": crowd,
     "dense": dense,
+    "interior": interior,
     "glass": glass,
     "foliage": foliage,
     "screen": screen,
-    "model-4x": lambda random: replace(model(random), samples=4, background=(0, 0, 0, 1)),
+    "model-4x": lambda random, scale: replace(model(random, scale), samples=4, background=(0, 0, 0, 1)),
+    "small": small,
+    "large": lambda random, scale: replace(dense(random, 10 * scale), size=(3840, 2160)),
 }
 OPAQUE = ("model", "crowd", "dense")
-SHADERS_OF = dict.fromkeys((*OPAQUE, "model-4x"), ("lambert", "pbr")) | {
+SHADERS_OF = dict.fromkeys((*OPAQUE, "interior", "model-4x"), ("lambert", "pbr")) | {
     "glass": ("blended", "sorted"),
     "foliage": ("cutout",),
     "screen": ("clouds",),
+    "small": ("lambert",),
+    "large": ("lambert",),
 }
 
 

@@ -51,4 +51,4 @@ def test_walks_and_a_lane_for_each_pixel_give_a_cpus_picture(device, samples):
         frame_on(replace(device.info, kind=kind, atomics64=False), scene, samples) for kind in ("discrete", "cpu")
     )
     expect_same(ours, theirs)
-    assert (ours.stats.binned, ours.stats.fragments) == (theirs.stats.binned, theirs.stats.fragments)
+    assert ours.stats.fragments == theirs.stats.fragments

@@ -67,3 +67,12 @@ def test_no_driver_is_one_line_that_says_what_to_install(tmp_path):
     assert line.startswith("tileshade: no Vulkan 1.1 driver was found")
     assert "install" in line
     assert line.removeprefix("tileshade: ") in doctor.stdout
+
+
+@pytest.mark.any_device
+def test_bench_times_each_scene_and_its_stages(capfd):
+    assert main(["bench", "--size", "32", "--frames", "1"]) == 0
+    rows = [line.split() for line in capfd.readouterr().out.splitlines()[4:]]
+    assert [row[0] for row in rows] == ["model", "crowd", "dense", "glass", "demo"]
+    assert rows[2][1] == "1,000,000" and "set-up" in rows[2]
+    assert all(float(row[2]) * float(row[3]) == pytest.approx(1000, rel=0.1) for row in rows)

@@ -1,7 +1,7 @@
 """Stage 6 of the opaque path: run the user's fragment function, once for each visible triangle at each pixel."""
 
 from tileshade import dsl
-from tileshade.dsl import asfloat, asuint, firstbitlow, uint
+from tileshade.dsl import asfloat, asuint, firstbitlow, int3, int4, uint, uint4
 from tileshade.raster.fragments import fragment_at, load_varyings, pixel_address, shade
 from tileshade.raster.patches import Patches
 from tileshade.raster.program import DEFERRED_TARGETS, Finish, Program
@@ -16,11 +16,45 @@ def latest_up_to(numbers: list[int], limit: int) -> int:
     return max(number if number <= limit else 0 for number in numbers)
 
 
+@dsl.function
+def keep(
+    surface: Surface,
+    output: dsl.Buffer[uint],
+    block: int3,
+    bit: int,
+    colors: list[uint4],
+    won: list[bool],
+    program: Program,
+    canvas: Canvas,
+    direct: dsl.Static[Output | None],
+) -> None:
+    """Stores colours in the samples that were `won`, or if all were, in the `direct` output if there is one."""
+    if direct is not None and all(won):
+        store(output, pixel_address(block, bit), unblended(colors[0], direct.format), direct.format)
+        return
+    kept = [as_kept(unblended(colors[target], format), format) for target, format in enumerate(canvas.targets)]
+    for sample, is_won in enumerate(won):
+        address = (block_index(block) * canvas.samples + sample) * len(PIXELS) + bit
+        if is_won:
+            for target, color in enumerate(kept):
+                surface.colors[address * len(kept) + target] = color
+            for target, color in enumerate(colors[1 : 1 + DEFERRED_TARGETS] if program.is_deferred else ()):
+                surface.deferred[address * DEFERRED_TARGETS + target] = color
+
+
+@dsl.function
+def pixels_showing(key_quads: dsl.Buffer[int4], start: int, bit: int) -> tuple[int, int]:
+    """The triangle at one pixel of a block, and a bit for each pixel that shows it."""
+    keys = [key for quad in range(len(PIXELS) // 4) for key in key_quads[start // 4 + quad]]
+    return triangle_number(keys[bit]), sum(int(key == keys[bit]) << other for other, key in enumerate(keys))
+
+
 @dsl.kernel(workgroup=WORKGROUP)
 def shade_patches(
     thread: LaneThread,
     geometry: Geometry,
     surface: Surface,
+    key_quads: dsl.Buffer[int4],
     patches: Patches,
     output: dsl.Buffer[uint],
     batch: int,
@@ -28,8 +62,9 @@ def shade_patches(
     program: dsl.Static[Program],
     canvas: dsl.Static[Canvas],
     direct: dsl.Static[Output | None],
+    by_triangle: dsl.Static[bool],
 ) -> None:
-    """Colours go to the surface, or where one triangle has the whole pixel, to the `direct` output if there is one."""
+    """`by_triangle` fetches a triangle once for all its pixels, which suits large ones, and needs one sample."""
     span = patches.spans[1 + batch]
     job, pixels = share_of(thread, span.count, lanes)
     if job >= span.count:
@@ -41,8 +76,19 @@ def shade_patches(
     with placed(geometry, draw):
         while mask != 0:
             bit = firstbitlow(mask)
-            addresses = [start + sample * len(PIXELS) + bit for sample in range(canvas.samples)]
-            numbers = [triangle_number(surface.keys[address]) for address in addresses]
+            if by_triangle:
+                number, shown = pixels_showing(key_quads, start, bit)
+                mask &= ~shown
+                t = fetch_triangle(geometry, draw, number)
+                varyings = load_varyings(geometry, draw, program, t)
+                while shown != 0:
+                    bit, shown = firstbitlow(shown), shown & shown - 1
+                    result = shade(geometry, draw, program, properties, fragment_at(block, bit, t), varyings, False)
+                    keep(surface, output, block, bit, result.colors, [True], program, canvas, direct)
+                continue
+            numbers = [
+                triangle_number(surface.keys[start + sample * len(PIXELS) + bit]) for sample in range(canvas.samples)
+            ]
             number, is_last = numbers[0], True
             if canvas.samples > 1:  # this draw's triangles at the pixel take turns, from the latest down
                 number = latest_up_to(numbers, latest)
@@ -52,18 +98,8 @@ def shade_patches(
             t = fetch_triangle(geometry, draw, number)
             varyings, fragment = load_varyings(geometry, draw, program, t), fragment_at(block, bit, t)
             colors = shade(geometry, draw, program, properties, fragment, varyings, canvas.samples > 1).colors
-            if direct is not None and (canvas.samples == 1 or min(numbers) == max(numbers)):
-                store(output, pixel_address(block, bit), unblended(colors[0], direct.format), direct.format)
-            else:
-                kept = [
-                    as_kept(unblended(colors[target], format), format) for target, format in enumerate(canvas.targets)
-                ]
-                for address, each in zip(addresses, numbers, strict=True):
-                    if canvas.samples == 1 or each == number:
-                        for target, color in enumerate(kept):
-                            surface.colors[address * len(kept) + target] = color
-                        for target, color in enumerate(colors[1 : 1 + DEFERRED_TARGETS] if program.is_deferred else ()):
-                            surface.deferred[address * DEFERRED_TARGETS + target] = color
+            won = [canvas.samples == 1 or each == number for each in numbers]
+            keep(surface, output, block, bit, colors, won, program, canvas, direct)
 
 
 @dsl.kernel(workgroup=WORKGROUP)

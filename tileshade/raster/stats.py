@@ -53,10 +53,15 @@ class Stats:
         for name, count in zip(COUNTS, counts, strict=True):
             vars(self)[name] += count
 
+    @property
+    def summary(self) -> str:
+        """The stages that took a fiftieth of the time or more."""
+        least = sum(self.milliseconds.values()) / 50
+        return ", ".join(f"{stage} {taken:.3g}" for stage, taken in self.milliseconds.items() if taken >= least)
+
     def __str__(self) -> str:
-        times = ", ".join(f"{stage} {milliseconds:.2f}" for stage, milliseconds in self.milliseconds.items())
         counts = ", ".join(f"{name} {count:,}" for name, count in vars(self).items() if name != "milliseconds")
-        return f"{sum(self.milliseconds.values()):.2f} ms: {times}\n{counts}"
+        return f"{sum(self.milliseconds.values()):.2f} ms: {self.summary}\n{counts}"
 
 
 @dsl.kernel(workgroup=WORKGROUP)

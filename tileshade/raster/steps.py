@@ -40,6 +40,9 @@ from tileshade.raster.visibility import resolve_visibility
 from tileshade.raster.workspace import Workspace
 from tileshade.runtime import Commands, DeviceBuffer
 
+# Shading by triangle makes lanes wait for one another, so it pays only for a cheap shader on large triangles.
+_CHEAP_SHADER, _PIXELS_FOR_A_VERTEX = 50, 16
+
 
 class Steps:
     """A step whose results are still in place is not recorded again."""
@@ -146,15 +149,15 @@ class Steps:
 
     def shade_patches(self, chunk: Chunk) -> None:
         space = self.space
-        args = (
-            shade_patches,
-            chunk.geometry,
-            space.surface,
-            space.patches,
-            space.outputs[space.direct] if space.direct else space.unused,
-        )
-        for index, batch in enumerate(chunk.batches):
-            constants = self.schedule.lanes, batch.program, self.settings.canvas, space.direct
+        output = space.outputs[space.direct] if space.direct else space.unused
+        args = shade_patches, chunk.geometry, space.surface, space.surface.keys, space.patches, output
+        for index, (batch, vertices) in enumerate(chunk.batches.items()):
+            is_cheap, is_large = (
+                batch.program.link.fragment_size <= _CHEAP_SHADER,
+                space.pixels >= _PIXELS_FOR_A_VERTEX * len(vertices),
+            )
+            by_triangle = is_cheap and is_large and self.settings.samples == self.schedule.lanes == 1
+            constants = self.schedule.lanes, batch.program, self.settings.canvas, space.direct, by_triangle
             self.over_span(space.spans, 1 + index, *args, index, *constants, own=batch.textures)
 
     def finish(self, finish: Finish) -> None:

@@ -91,12 +91,15 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="draw a built-in scene")
     _add_compile(commands.add_parser("compile", help="write a Python file's shaders and kernels as SPIR-V"))
     check = commands.add_parser("doctor", help="check that this machine can render, and say how to fix it")
+    timer = commands.add_parser("bench", help="time a few built-in scenes on this device")
+    timer.add_argument("--frames", type=int, default=9, help="for each scene (default: %(default)s)")
     demo.add_argument("-o", "--output", type=Path, default="demo.png", help="default: %(default)s")
-    for command, size in ((render, "1024x1024"), (demo, "1280x720")):
+    for command, size, samples in ((render, "1024x1024", 4), (demo, "1280x720", 4), (timer, "1280x720", 1)):
         command.add_argument("--size", type=_size, default=size, metavar="WxH", help="default: %(default)s")
         about = "anti-aliasing: samples for each pixel (default: %(default)s)"
-        command.add_argument("--samples", type=int, choices=SAMPLE_OFFSETS, default=4, help=about)
-    for command, run in ((render, render_models), (demo, _demo), (check, lambda options: doctor(options.device))):
+        command.add_argument("--samples", type=int, choices=SAMPLE_OFFSETS, default=samples, help=about)
+    runs = {render: render_models, demo: _demo, timer: _bench, check: lambda options: doctor(options.device)}
+    for command, run in runs.items():
         command.add_argument("--device", help='an index, "gpu", "cpu" or part of a name (default: the best)')
         command.set_defaults(run=run)
     return parser
@@ -109,6 +112,12 @@ def _demo(options: argparse.Namespace) -> int:
     ts.render(*demo_scene(), options.size, outputs, options.device, options.samples).save(options.output)
     print(f"wrote {options.output}")
     return 0
+
+
+def _bench(options: argparse.Namespace) -> int:
+    from tileshade.tools.bench import bench
+
+    return bench(options.size, options.samples, options.frames, options.device)
 
 
 def _with_negative_vectors(arguments: Sequence[str]) -> list[str]:

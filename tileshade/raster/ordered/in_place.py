@@ -95,9 +95,8 @@ def blend_in_place(
     format: dsl.Static[str],
     traits: dsl.Static[Traits],
     direct: dsl.Static[Output | None],
-    counts: dsl.Static[bool],
 ) -> None:
-    """For each block that it finishes, `blended` gets 1, and with `counts`, the number of fragments more.
+    """For each block that it finishes, `blended` gets one more than the number of fragments.
 
     With a `direct` output, nothing is drawn later, so colours go to its `pixels` and not to the surface.
     """
@@ -122,7 +121,7 @@ def blend_in_place(
         draw = draw_of(geometry, number)
         is_sound, state = draw.batch == batch, traits.folded(geometry.states[draw.state])
         offered = triangle_depths(record, corner)
-        allowed = pixels_within(state.scissor, corner) if is_sound else 0
+        allowed = pixels_within(state.scissor, corner) if traits.is_cut else -1
         t, properties = fetch_triangle(geometry, draw, number), program.properties(geometry.materials, draw.material)
         varyings = load_varyings(geometry, draw, program, t)
         with placed(geometry, draw):
@@ -134,7 +133,7 @@ def blend_in_place(
                     latest[bit] = max(latest[bit], depth)
                 result = shade(geometry, draw, program, properties, fragment_at(block, bit, t), varyings, False)
                 passes = is_covered & compare(state.depth.compare, depths[bit], depth)
-                fragments += int(passes) if counts else 0
+                fragments += int(passes)
                 passes &= not result.discarded
                 color = write_color(state, result.colors[0], colors[bit], 0, format)
                 colors[bit] = color if passes else colors[bit]

@@ -31,7 +31,7 @@ class OrderedSteps:
         steps.commands.fill(space.blended)
         for index, batch in enumerate(chunk.batches):
             constants = batch.program, steps.settings.canvas.targets[0], self.traits, direct
-            steps.dispatch(*args, index, *constants, steps.settings.counts, groups=groups, own=batch.textures)
+            steps.dispatch(*args, index, *constants, groups=groups, own=batch.textures)
         if steps.settings.counts:
             steps.dispatch(count_blended, space.blended, space.tallies, threads=space.ceiling.blocks)
 
