@@ -40,9 +40,11 @@ def _against(
     peer.add_objects(workload.objects, finish, maps)
     peer.add_sun(_SUN)
     for mesh, transform in workload.objects:
-        scene.add(mesh, material, transform)
+        scene.add(
+            ts.Mesh(mesh.positions, mesh.indices, uvs=mesh.uvs) if finish == "cutout" else mesh, material, transform
+        )
     scene.lights.append(ts.DirectionalLight(_SUN))
-    renderer = ts.Renderer(size[0], size[1], peer.samples)
+    renderer = ts.Renderer(size[0], size[1], peer.samples, half=options.half)
     draws = (
         lambda frame: renderer.render(scene, workload.camera(frame)).color,
         lambda frame: peer.color(workload.camera(frame)),
@@ -51,7 +53,9 @@ def _against(
 
 
 def main() -> None:
-    options = options_of("benchmarks.engines", __doc__, FINISHES, frames=7).parse_args()
+    parser = options_of("benchmarks.engines", __doc__, FINISHES, frames=7)
+    parser.add_argument("--half", default="auto", help="tileshade's mode for half")
+    options = parser.parse_args()
     cap_memory()
     maps, ratios = textures(np.random.default_rng(options.seed)), []
     print("| Scene | Material | tileshade / pygfx ms | tileshade / pyrender ms | The lesser speed-up |")

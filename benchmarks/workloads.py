@@ -33,10 +33,8 @@ class Workload:
 class Indoors(Workload):
     def camera(self, frame: int) -> ts.Camera:
         """It turns on the spot."""
-        eye, angle = np.array([0, 304, 0]), self.sway * frame
-        return ts.Camera.perspective(
-            eye, eye + np.array([np.sin(angle), -0.1, np.cos(angle)]), near=4, far=self.distance
-        )
+        angle = self.sway * frame
+        return ts.Camera.perspective((0, 0, 0), (np.sin(angle), -0.1, np.cos(angle)), near=0.05, far=self.distance)
 
 
 def pebble(random: np.random.Generator, segments: int, rings: int) -> ts.Mesh:
@@ -105,9 +103,8 @@ def interior(random: np.random.Generator, scale: float = 1) -> Workload:
     """A game level, whose own textures are not published."""
     with warnings.catch_warnings(action="ignore"):
         level = ts.load(Path(os.environ["TILESHADE_SAMPLE_DIR"], "obj/pandora/pandora.obj"))
-    return Indoors(
-        [(node.mesh, node.transforms[0]) for node in level.nodes], distance=2000, sway=random.uniform(0.25, 0.35)
-    )
+    around_the_eye = ts.transform(scale=1 / 60) @ ts.transform((0, -304, 0))  # and within reach of the shaders' lights
+    return Indoors([(node.mesh, around_the_eye) for node in level.nodes], distance=50, sway=random.uniform(0.25, 0.35))
 
 
 def small(random: np.random.Generator, scale: float = 1) -> Workload:

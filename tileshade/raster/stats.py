@@ -57,7 +57,11 @@ class Stats:
     def summary(self) -> str:
         """The stages that took a fiftieth of the time or more."""
         least = sum(self.milliseconds.values()) / 50
-        return ", ".join(f"{stage} {taken:.3g}" for stage, taken in self.milliseconds.items() if taken >= least)
+        return ", ".join(
+            f"{stage} {taken:.{int(taken < 100) + int(taken < 1)}f}"
+            for stage, taken in self.milliseconds.items()
+            if taken >= least
+        )
 
     def __str__(self) -> str:
         counts = ", ".join(f"{name} {count:,}" for name, count in vars(self).items() if name != "milliseconds")
