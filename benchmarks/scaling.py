@@ -1,11 +1,11 @@
-"""Prints how time and memory grow, and the peak memory beside moderngl's. Each case has a process of its own."""
+"""Prints how time and memory grow, and the peak memory beside moderngl's. Each case has a Linux process."""
 
 from __future__ import annotations
 
 import multiprocessing
-import resource
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,8 +40,10 @@ CASES: dict[str, Callable[[int], Draw]] = {
 
 def _measure(case: str, times: int) -> tuple[float, float]:
     cap_memory()
-    (milliseconds,) = in_turns([CASES[case](times)], 9)
-    return milliseconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    draw = CASES[case](times)
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of building the meshes
+    (milliseconds,) = in_turns([draw], 9)
+    return milliseconds, int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def main() -> None:

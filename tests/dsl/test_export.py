@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -50,7 +49,7 @@ def both_pictures(device, shader, half, constants, **textures):
     scene = scene_of(MESH, shader, POSE, **constants, **textures)
     scene.lights = [ts.DirectionalLight((0, -0.6, -0.8))]
     scene.ambient = ts.linear(0.1, 0.1, 0.1)
-    frame = draw(scene, SIZE, "hdr", "triangle_id", camera=CAMERA, half=half, device=device)
+    frame = draw(scene, SIZE, "hdr", "triangle_id", camera=CAMERA, half=half)
     ours, ids = frame.hdr, frame.triangle_id
 
     cls, projection = shader.properties, CAMERA.projection(*SIZE)
@@ -86,13 +85,14 @@ def both_pictures(device, shader, half, constants, **textures):
 def test_the_standard_shader_gives_the_same_picture(device, half):
     if half == "native" and not device.info.float16:
         pytest.skip("needs native fp16")
-    if half == "native":  # lavapipe's sampler truncates to half where ours rounds, and highlights magnify that
-        device = ts.Device(replace(device.info, filters_in_software=False))
     maps = {
         name: smooth_texture(i)
         for i, name in enumerate(["base_map", "metallic_roughness_map", "occlusion_map", "emission_map"])
     }
     maps["normal_map"] = smooth_texture(9, (0.35, 0.35, 0.9), (0.65, 0.65, 1))
+    if half == "native":  # lavapipe's graphics pipeline truncates what it samples to half, and highlights magnify that
+        for name in ("normal_map", "metallic_roughness_map"):
+            maps[name] = ts.Texture(maps[name].array / 256, filter="nearest")  # so these are exact in a half
     ours, theirs = both_pictures(
         device, ts.shaders.standard, half, {"metallic": 0.5, "roughness": 1, "emission": (0.3, 0.3, 0.3)}, **maps
     )

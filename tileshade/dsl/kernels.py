@@ -94,7 +94,7 @@ class Variant:
     formats: tuple[tuple[int, str], ...] = ()  # of images
     is_offset: bool = False  # the dispatch is one piece of a larger grid
     is_trimmed: bool = False  # the last workgroups have invocations past the thread count
-    tests_at_bottom: bool = False  # see `ir.loops`
+    for_lavapipe: bool = False  # see `ir.passes`
     sample_cube: Callable[..., Any] | None = None  # see `Trace`
     lower_textures: Callable[[Module], None] | None = None
     loop_check: tuple[int, Callable[[], None]] | None = None  # a budget, and what ends a kernel that may spend it
@@ -178,7 +178,7 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
         Module(kernel.__name__, "kernel", trace(entry, variant.sample_cube), kernel.workgroup),
         variant.half,
         variant.half_storage,
-        variant.tests_at_bottom,
+        variant.for_lavapipe,
         variant.lower_textures,
     )
 

@@ -68,3 +68,16 @@ def _widen(b: Builder, op: Op, args: list[Op], emulate: bool) -> Op | None:
     if op.name in ("divide", "sqrt"):
         value = half_bits.corrected(b, value, *args)
     return b.emit("precise", wide, [half_bits.rounded(b, value)])
+
+
+def narrow_by_bits(module: Module) -> None:
+    """Makes native halves from floats with integer operations. lavapipe's own conversion is three times as long."""
+
+    def rule(b: Builder, op: Op, args: list[Op]) -> Op | None:
+        if op.name != "convert" or (args[0].type.kind, op.type.kind) != ("float", "half"):
+            return None
+        floats = [b.emit("extract", FLOAT, args, i) for i in range(op.type.size)] if op.type.size > 1 else args
+        halves = [b.emit("extract", HALF, [b.emit("unpack_half", HALF2, [half_bits.encode(b, x)])], 0) for x in floats]
+        return b.emit("construct", op.type, halves) if op.type.size > 1 else halves[0]
+
+    rewrite(module, rule)

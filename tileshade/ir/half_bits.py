@@ -26,13 +26,21 @@ def _float(b: Builder, bits: Op) -> Op:
     return b.emit("bitcast", bits.type.with_kind("float"), [bits])
 
 
+def _nudged(b: Builder, size: Op) -> Op:
+    """Dropping its low bits now rounds it, with ties to even."""
+    return b("add", size, b("add", b("and", b("shift_right", size, _DROPPED_BITS), 1), 0xFFF))
+
+
+def _least_steps(b: Builder, value: Op) -> Op:
+    return b("round", b("multiply", b("abs", value), 2.0**24))
+
+
 def rounded(b: Builder, value: Op) -> Op:
     """The nearest half, ties to even, as a float."""
     size = b("and", _bits(b, value), _SIGN - 1)
-    tie_break = b("and", b("shift_right", size, _DROPPED_BITS), 1)
-    normal = b("and", b("add", size, b("add", tie_break, 0xFFF)), 0xFFFFE000)
+    normal = b("and", _nudged(b, size), 0xFFFFE000)
     normal = b.select(b("greater", normal, _LARGEST), b("max", size, _INFINITY), normal)
-    subnormal = b("multiply", b("round", b("multiply", b("abs", value), 2.0**24)), 2.0**-24)
+    subnormal = b("multiply", _least_steps(b, value), 2.0**-24)
     result = b.select(b("less", size, _SMALLEST_NORMAL), _bits(b, subnormal), normal)
     return _float(b, b("or", result, b("and", _bits(b, value), _SIGN)))
 
@@ -56,10 +64,9 @@ def corrected(b: Builder, estimate: Op, x: Op, divisor: Op | None = None) -> Op:
 
 def encode(b: Builder, value: Op) -> Op:
     """A float as the 16 bits of the nearest half."""
-    value = rounded(b, value)
     size = b("and", _bits(b, value), _SIGN - 1)
-    normal = b("min", b("shift_right", b("subtract", size, _BIAS), _DROPPED_BITS), 0x7C00)
-    subnormal = b.emit("convert", size.type, [b("multiply", b("abs", value), 2.0**24)])
+    normal = b("min", b("shift_right", b("subtract", _nudged(b, size), _BIAS), _DROPPED_BITS), 0x7C00)
+    subnormal = b.emit("convert", size.type, [_least_steps(b, value)])
     result = b.select(b("less", size, _SMALLEST_NORMAL), subnormal, normal)
     result = b.select(b("greater", size, _INFINITY), b.const(size.type, 0x7E00), result)
     return b("or", result, b("and", b("shift_right", _bits(b, value), 16), 0x8000))

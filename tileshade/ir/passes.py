@@ -6,7 +6,7 @@ from tileshade.ir.builder import rewrite
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.derivatives import lower_derivatives
 from tileshade.ir.effects import check_effects
-from tileshade.ir.half import HalfMode, lower_half
+from tileshade.ir.half import HalfMode, lower_half, narrow_by_bits
 from tileshade.ir.loops import rotate_loops
 from tileshade.ir.nodes import Module
 from tileshade.ir.precise import mark_precise
@@ -16,7 +16,7 @@ def finish(
     module: Module,
     half: HalfMode,
     half_storage: bool = True,
-    tests_at_bottom: bool = False,
+    for_lavapipe: bool = False,
     lower_textures: Callable[[Module], None] | None = None,
 ) -> Module:
     """Takes a module from the front end to what the SPIR-V back end accepts."""
@@ -28,7 +28,9 @@ def finish(
         lower_textures(module)
     lower_half(module, half, half_storage)
     rewrite(module)
-    if tests_at_bottom:
+    if for_lavapipe:
+        if half == "native":
+            narrow_by_bits(module)
         rotate_loops(module.body)
     remove_dead_code(module)
     mark_precise(module)

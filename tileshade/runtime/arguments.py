@@ -87,7 +87,7 @@ def launch_function(
         formats=tuple((i, value.format) for i, value in writable if isinstance(value, DeviceImage)),
         is_offset=grid.is_split,
         is_trimmed=grid.is_trimmed,
-        tests_at_bottom=info.is_lavapipe,
+        for_lavapipe=info.is_lavapipe,
         sample_cube=sample_cube if info.is_swiftshader else None,
         lower_textures=_software_sampler(cache, images) if images and info.is_lavapipe and info.kind == "cpu" else None,
         loop_check=(ITERATIONS, probe_loop_budget) if info.is_old_lavapipe else None,
