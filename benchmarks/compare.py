@@ -111,4 +111,4 @@ class Pair:
     def stages(self, frames: int = 3) -> str:
         """The device's milliseconds, in the quickest of a few frames."""
         runs = [self._renderer.render(self._scene, self._workload.camera(i), stats=True).stats for i in range(frames)]
-        return min(runs, key=lambda stats: sum(stats.milliseconds.values())).summary
+        return min(runs, key=lambda stats: stats.total).summary

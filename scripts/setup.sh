@@ -25,7 +25,7 @@ packages_for() {
     vulkan:pacman) echo vulkan-icd-loader vulkan-swrast ;;
     vulkan:brew) echo vulkan-loader molten-vk ;;
     vulkan:pkg) echo vulkan-loader-android ;;
-    checkers:apt-get) echo spirv-tools spirv-cross glslang-tools vulkan-validationlayers libegl-dev libgl-dev libgl1-mesa-dri ;;
+    checkers:apt-get) echo spirv-tools spirv-cross glslang-tools vulkan-validationlayers libegl-dev libgl-dev libgl1-mesa-dri chromium ;;
     checkers:dnf) echo spirv-tools glslang vulkan-validation-layers mesa-libEGL-devel mesa-libGL-devel mesa-dri-drivers ;;
     checkers:pacman) echo spirv-tools spirv-cross glslang vulkan-validation-layers mesa ;;
     checkers:brew) echo spirv-tools spirv-cross glslang vulkan-validationlayers ;;

@@ -40,11 +40,11 @@ def import_source(folder, source, name=None):
     return module
 
 
-def python(*args, cwd=None, **environment):
+def python(*args, cwd=None, typed=None, **environment):
     """Runs Python in a new process."""
     env = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
     return subprocess.run(
-        [sys.executable, *map(str, args)], capture_output=True, text=True, env=env, cwd=cwd, timeout=240
+        [sys.executable, *map(str, args)], input=typed, capture_output=True, text=True, env=env, cwd=cwd, timeout=240
     )
 
 

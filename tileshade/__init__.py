@@ -8,6 +8,7 @@ from tileshade.formats.shader_files import load_shader
 from tileshade.images.color import linear
 from tileshade.render.baking.lightmaps import bake_lightmap, meta_maps
 from tileshade.render.frame import Frame
+from tileshade.render.inspection.capture import Capture
 from tileshade.render.renderer import Renderer
 from tileshade.render.shortcut import fullscreen, render  # from here on, `tileshade.render` is the function
 from tileshade.runtime import Device, DeviceInfo, devices
@@ -31,9 +32,9 @@ from tileshade.state import Blend, Stencil
 
 __version__ = "0.1.0"
 __all__ = [
-    "Blend", "Camera", "Deformation", "Device", "DeviceInfo", "DirectionalLight", "Effects", "Environment", "Error",
-    "Fog", "Frame", "Instances", "Material", "Mesh", "Moment", "Node", "Pass", "PointLight", "RenderTexture",
-    "Renderer", "Scene", "Shader", "ShaderError", "SpotLight", "Stencil", "SubShader", "Texture", "bake_lightmap",
-    "devices", "dsl", "export", "fixed_function", "fullscreen", "linear", "load", "load_shader", "meta_maps", "render",
-    "shaderlib", "shaders", "surface_shader", "to_spirv", "transform",
+    "Blend", "Camera", "Capture", "Deformation", "Device", "DeviceInfo", "DirectionalLight", "Effects", "Environment",
+    "Error", "Fog", "Frame", "Instances", "Material", "Mesh", "Moment", "Node", "Pass", "PointLight",
+    "RenderTexture", "Renderer", "Scene", "Shader", "ShaderError", "SpotLight", "Stencil", "SubShader", "Texture",
+    "bake_lightmap", "devices", "dsl", "export", "fixed_function", "fullscreen", "linear", "load", "load_shader",
+    "meta_maps", "render", "shaderlib", "shaders", "surface_shader", "to_spirv", "transform",
 ]  # fmt: skip

@@ -13,6 +13,7 @@ from tileshade.dsl.builtin_functions import INTRINSICS, meaning_of
 from tileshade.dsl.control import Unset, Variables
 from tileshade.dsl.lists import StoredList
 from tileshade.dsl.numeric import apply, common_type, convert, describe, is_literal, truth
+from tileshade.dsl.reporting import MESSAGES, PRINTS, Field, report
 from tileshade.dsl.source import Source
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.nodes import Op
@@ -27,7 +28,7 @@ _UNSUPPORTED = {
     "Global": ("`global`", "return the value, or write it to a buffer"),
     "Import": ("`import`", "import at the top of the file"),
     "ImportFrom": ("`import`", "import at the top of the file"),
-    "JoinedStr": ("an f-string", "only `print` takes one, and it acts only in Python"),
+    "JoinedStr": ("an f-string", "only `print` and `assert` take one"),
     "NamedExpr": ("`:=`", "assign on a line of its own"),
     "Nonlocal": ("`nonlocal`", "return the value, or write it to a buffer"),
     "Raise": ("`raise`", "use `assert`, which acts only in Python"),
@@ -206,9 +207,26 @@ class Expressions:
 
     _GeneratorExp = _ListComp
 
+    def report(self, region: int, node: ast.expr | ast.stmt, arguments: Sequence[ast.expr]) -> None:
+        fields: list[Field] = []
+        for argument in arguments:
+            fields += [Field(" ")] * bool(fields)
+            for part in argument.values if isinstance(argument, ast.JoinedStr) else [argument]:
+                if isinstance(part, ast.FormattedValue):
+                    specs = getattr(part.format_spec, "values", ())
+                    fields.append(Field(self.value(part.value), "".join(str(self.value(each)) for each in specs)))
+                else:
+                    fields.append(Field(self.value(part)))
+        try:
+            report(region, self.source.span(node), fields)
+        except (TypeError, ValueError) as error:
+            raise ShaderError(f"this cannot be formatted: {error}") from None
+
     def _Call(self, node: ast.Call) -> Any:
         callee = self.value(node.func)
-        if callee in (print, breakpoint):  # they act only in Python
+        if callee in (print, breakpoint):
+            if callee is print and MESSAGES.value is not None:
+                self.report(PRINTS, node, node.args)
             return None
         function = meaning_of(callee)
         if function is None:

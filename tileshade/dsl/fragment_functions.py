@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from tileshade.dsl import tracing
 from tileshade.dsl.numeric import apply, coerce_numeric, convert, lift, truth, type_of
 from tileshade.dsl.tracing import builtin
+from tileshade.dsl.watching import WATCHER
 from tileshade.errors import ShaderError
 from tileshade.ir.nodes import Op
 from tileshade.ir.types import FLOATS, INT2
@@ -22,9 +23,10 @@ class Discarded(Exception):
 def _discard_if(condition: Any) -> None:
     if truth(condition) is False:
         return
-    if not tracing.CURRENT.get():
+    if tracing.CURRENT.get():
+        tracing.builder().emit("discard", None, [lift(condition)])
+    elif (watcher := WATCHER.get()) is None or watcher.ends_at_discard():
         raise Discarded
-    tracing.builder().emit("discard", None, [lift(condition)])
 
 
 @builtin
@@ -44,7 +46,7 @@ def _derivative(name: str, value: Any) -> Any:
     if type.kind not in FLOATS:
         raise ShaderError(f"`{name}` does not take {type}")
     if not isinstance(value, Op):
-        return convert(0, type)
+        return watcher.derivative(name, value) if (watcher := WATCHER.get()) else convert(0, type)
     wide = type.with_kind("float")  # SPIR-V has derivatives of 32-bit floats only
     return convert(tracing.builder().emit(name, wide, [convert(value, wide)]), type)
 
@@ -71,6 +73,6 @@ def fwidth(x: Any) -> Any:
 def quad_pixel(pixel: int2) -> int2:
     """Lets a kernel take derivatives. They measure how values change with the pixel that this returns."""
     value = coerce_numeric(pixel, INT2)
-    return cast(
-        "int2", tracing.builder().emit("quad_pixel", INT2, [lift(value)], 0) if tracing.CURRENT.get() else value
-    )
+    if tracing.CURRENT.get():
+        return cast("int2", tracing.builder().emit("quad_pixel", INT2, [lift(value)], 0))
+    return cast("int2", watcher.pixel(value) if (watcher := WATCHER.get()) else value)

@@ -12,9 +12,12 @@ from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import FRAGMENT_BUILT_INS, Key, Signal, Stage, stored
 from tileshade.errors import ShaderError, suggestion
 from tileshade.ir.dead_code import remove_dead_code
-from tileshade.ir.nodes import Module, walk
+from tileshade.ir.dependence import Dependence
+from tileshade.ir.nodes import Module, Resource, walk
 
-_SIZES = {"loop": math.inf} | dict.fromkeys(("sample", "sample_bias", "sample_grad", "sample_level", "ddx", "ddy"), 60)
+_FREE = ("construct", "extract")
+_FETCHES = ("sample", "sample_bias", "sample_grad", "sample_level", "fetch")
+_SIZES = dict.fromkeys(("loop", "atomic_add"), math.inf) | dict.fromkeys((*_FETCHES, "ddx", "ddy"), 60)
 
 
 def check_fit(vertex: Stage, fragment: Stage) -> None:
@@ -45,7 +48,10 @@ class Link:
     constant_varyings: dict[Key, Any]  # and what it gets that is the same at every vertex
     discards: bool
     globals: frozenset[Hashable]  # those that either stage reads
-    fragment_size: float  # in operations, or infinite if it has a loop
+    fragment_size: float  # in operations, or infinite if it has a loop or an effect
+    position_globals: frozenset[Hashable]  # those that the clip position depends on
+    operations: tuple[int, int]  # of each stage
+    fetches: tuple[int, int]
 
 
 def link(
@@ -68,5 +74,16 @@ def link(
     remove_dead_code(module)
     attributes = [signal for signal in vertex.used_inputs(module) if signal.key is not Semantic.SV_INSTANCE_ID]
     sources = frozenset(resource.source for stage in (module, shading) for resource in stage.resources())
-    size = sum(_SIZES.get(op.name, 1) for op in walk(shading.body) if op.name not in ("construct", "extract"))
-    return Link(attributes, varyings, constant, shading.has("discard"), sources, size)
+    position = Dependence(module.body).slice([outputs[Semantic.SV_POSITION]])
+    first, second = ([op.name for op in walk(stage.body) if op.name not in _FREE] for stage in (module, shading))
+    return Link(
+        attributes,
+        varyings,
+        constant,
+        discards=shading.has("discard"),
+        globals=sources,
+        fragment_size=sum(_SIZES.get(name, 1) for name in second),
+        position_globals=frozenset(op.attr.source for op in position if isinstance(op.attr, Resource)),
+        operations=(len(first), len(second)),
+        fetches=(sum(map(_FETCHES.count, first)), sum(map(_FETCHES.count, second))),
+    )

@@ -109,13 +109,13 @@ class Properties(Struct):
         `keywords` may also name stock textures, which fold to constants. A texture's tiling and offset fold to their
         defaults unless `keywords` names them.
         """
-        textures = {name: texture.value for name, texture in cls.textures_.items()}
         fixed = {name: value for name, value in keywords.items() if name not in constants.fields_}
+        textures = {name: texture.value for name, texture in cls.textures_.items() if name not in fixed}
         unused = set(cls.names_("tiling")) - keywords.keys()
         stored = {
             name: part for name, part in zip(constants.fields_, constants.parts_, strict=True) if name not in unused
         }
-        return cls(**stored, **{**textures, **fixed})
+        return cls(**stored, **textures, **fixed)
 
     @classmethod
     def names_(cls, *kinds: str) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tileshade.dsl import tracing
+from tileshade.dsl.watching import WATCHER
 from tileshade.errors import ShaderError
 from tileshade.ir.intrinsics import OPERATORS, TABLE
 from tileshade.ir.nodes import Op
@@ -146,7 +147,10 @@ def convert(value: Any, type: Type) -> Any:
             return tracing.builder().const(type, value)
         with np.errstate(all="ignore"):
             data = np.asarray(value).astype(type.dtype)
-        return _known(type, data if source.size == type.size else np.full(type.size, data))
+        known = _known(type, data if source.size == type.size else np.full(type.size, data))
+        if type.kind == "half" != source.kind and (watcher := WATCHER.get()):
+            watcher.saw("convert", [value], known)
+        return known
     b, target = tracing.builder(), source.with_kind(type.kind)
     if source is not target:
         if source.kind == "bool":
@@ -245,7 +249,10 @@ def apply(name: str, *operands: Any) -> Any:
     if any(isinstance(value, Op) for value in values):
         return tracing.builder()(name, *map(lift, values))
     with np.errstate(all="ignore"):
-        return _known(row.result(type), row.numpy(*map(np.asarray, values)))
+        result = _known(row.result(type), row.numpy(*map(np.asarray, values)))
+    if watcher := WATCHER.get():
+        watcher.saw(name, values, result)
+    return result
 
 
 @tracing.builtin

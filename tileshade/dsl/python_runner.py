@@ -11,6 +11,7 @@ import copy
 import itertools
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 from tileshade.dsl import operations
@@ -18,6 +19,7 @@ from tileshade.dsl.builtin_functions import meaning_of
 from tileshade.dsl.numeric import NUMERIC, Vector, common_type, convert
 from tileshade.dsl.source import Source, root_of
 from tileshade.dsl.types import DslType, coerce, rebind
+from tileshade.dsl.watching import WATCHER
 from tileshade.errors import ShaderError
 
 _FRAME = "_shader_"
@@ -61,7 +63,13 @@ class _Frame:
 
     @staticmethod
     def callee(function: Any) -> Any:
+        if (function is print or function is breakpoint) and (watcher := WATCHER.get()) and watcher.is_muted:
+            return lambda *args, **options: None
         return meaning_of(function) or function
+
+
+def is_shader_frame(frame: FrameType) -> bool:
+    return frame.f_code.co_varnames[:1] == (_FRAME,)
 
 
 def _load(name: str) -> ast.expr:

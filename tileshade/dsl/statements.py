@@ -22,6 +22,7 @@ from tileshade.dsl.expressions import Expressions, unsupported
 from tileshade.dsl.functions import Function
 from tileshade.dsl.lists import LONGEST_IN_REGISTERS, StoredList
 from tileshade.dsl.numeric import apply, convert, select, truth
+from tileshade.dsl.reporting import ASSERTIONS, MESSAGES
 from tileshade.dsl.source import assigned_names, root_of
 from tileshade.dsl.types import coerce_named, rebind
 from tileshade.errors import ShaderError
@@ -202,7 +203,10 @@ class _Body(Expressions):
     def _do_Pass(self, node: ast.stmt) -> None:
         pass
 
-    _do_Assert = _do_Pass  # it acts only in Python
+    def _do_Assert(self, node: ast.Assert) -> None:
+        if MESSAGES.value is not None:
+            failure = partial(self.report, ASSERTIONS, node, [node.msg] if node.msg else [])
+            self._branch(self.condition(node.test), [], [failure])
 
     def _do_Return(self, node: ast.Return) -> None:
         with self.source.located(node.value or node):

@@ -12,6 +12,7 @@ from tileshade.dsl import tracing
 from tileshade.dsl.numeric import apply, coerce_numeric, components, construct, convert, describe, lift, select, swizzle
 from tileshade.dsl.tracing import builtin
 from tileshade.dsl.types import DslType, Handle
+from tileshade.dsl.watching import WATCHER
 from tileshade.errors import ShaderError
 from tileshade.images import filtering
 from tileshade.images.sampled import SampledImage, Shape
@@ -195,6 +196,8 @@ class Texture(Handle, Generic[At, Step, Size, Sampled]):
         image = self._on_host()
         if not self.is_set:
             return construct(FLOAT4, image.texels[0, 0])
+        if watcher := WATCHER.get():
+            return watcher.sample(image, name, at, rest)
         level = float(rest[0]) if name == "sample_level" else 0.0  # derivatives are 0 in Python
         if name == "sample_grad":
             level = filtering.level_for(image, *map(np.asarray, (at, *rest)))

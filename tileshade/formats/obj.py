@@ -43,6 +43,7 @@ def read_obj(data: bytes, files: Companions) -> Scene:
     unnamed = plain_material(NEUTRAL if vertices.colors is None else (1, 1, 1))
     for shape in reader.GetShapes():
         for number, mesh in vertices.surfaces(shape.mesh):
+            mesh.name = shape.name
             scene.add(mesh, materials.get(number, unnamed))
         if shape.lines.indices:
             scene.add(vertices.lines(shape.lines), stroke_material(vertices.colors is not None))
@@ -114,7 +115,7 @@ def _material(source: Any, files: Companions) -> Material:
     base_map, emission_map = files.texture(source.diffuse_texname), files.texture(source.emissive_texname)
     color = (1, 1, 1) if base_map else NEUTRAL if source.diffuse_texname else np.clip(source.diffuse, 0, 1).tolist()
     glow = np.array(source.GetCustomParameter("glow").split()[:3], float)
-    return plain_material(
+    material = plain_material(
         tuple(color),
         source.dissolve if source.dissolve > 0 else 1,  # MeshLab writes "Tr 1" for opaque
         base_map=base_map,
@@ -125,3 +126,5 @@ def _material(source: Any, files: Companions) -> Material:
         emission=(1, 1, 1) if emission_map else np.resize(glow, 3).clip(0, 1),
         emission_map=emission_map,
     )
+    material.name = source.name
+    return material

@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any
 
-from tileshade.errors import Error
+from tileshade.errors import Error, ShaderError, Span
 from tileshade.images.files import as_path, read_file
 from tileshade.scene.shader import Shader
 
@@ -26,6 +26,11 @@ def run_file(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+        if isinstance(error, SyntaxError) and error.text and error.lineno:
+            start = len(error.text[: (error.offset or 1) - 1].encode())
+            raise ShaderError(
+                error.msg, Span(error.filename or str(file), error.lineno, start, start + 1, error.text)
+            ) from error
         raise Error(f"{file}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(folder)

@@ -15,7 +15,7 @@ import numpy as np
 
 from tileshade.errors import Span
 from tileshade.ir.intrinsics import TABLE
-from tileshade.ir.nodes import EFFECTS, JUMPS, READS, Block, Module, Op, Resource
+from tileshade.ir.nodes import EFFECTS, JUMPS, READS, Block, Module, Op, Resource, Variable
 from tileshade.ir.types import FLOATS, INTEGERS, Type, vector
 
 _ORDERED = EFFECTS | JUMPS | {"get", "set", "if", "loop", "wave"}
@@ -37,6 +37,7 @@ class Builder:
     def __init__(self, read_only: Collection[Resource] = ()) -> None:
         self.scope = Scope()
         self.span: Span | None = None
+        self.discarded: Variable | None = None  # while a kernel runs a fragment function
         self._read_only = read_only
         self._constants: dict[Hashable, Op] = {}
         self._homes: dict[Op, Scope] = {}

@@ -19,7 +19,9 @@ def catch_discards(builder: Builder, build: Callable[[], T]) -> tuple[T, Op]:
     """
     flag, block = Variable(BOOL, label="discarded"), builder.scope.block
     builder.emit("set", None, [builder.const(BOOL, False)], flag)
+    builder.discarded = flag
     start, result = len(block), build()
+    builder.discarded = None
     is_guarding = False
 
     def lowered(ops: Block) -> Block:

@@ -25,6 +25,8 @@ def lower_half(module: Module, mode: HalfMode, has_storage: bool) -> None:
     """
     if module.has("load_half") or module.has("store_half"):
         rewrite(module, partial(_through_words, direct=mode == "native" and has_storage))
+    if mode == "emulate" and module.has("normalize"):
+        rewrite(module, _in_steps)
     if mode != "native":
         rewrite(module, partial(_widen, emulate=mode == "emulate"))
 
@@ -46,6 +48,14 @@ def _through_words(b: Builder, op: Op, args: list[Op], direct: bool) -> Op | Non
         word = b("min", word, b("subtract", count, 1))
     b.emit("atomic_and", UINT, [word, keep], op.attr)
     return b.emit("atomic_or", UINT, [word, new], op.attr)
+
+
+def _in_steps(b: Builder, op: Op, args: list[Op]) -> Op | None:
+    """So that the square of the length overflows, as it does in hardware."""
+    if op.name != "normalize" or op.type.kind != "half":
+        return None
+    length = b("length", *args)
+    return b("divide", *args, b.emit("construct", op.type, [length] * op.type.size) if op.type.size > 1 else length)
 
 
 def _widen(b: Builder, op: Op, args: list[Op], emulate: bool) -> Op | None:

@@ -14,6 +14,8 @@ from tileshade.state import PassState
 
 
 class MeshData(Protocol):
+    name: str
+
     @property
     def indices(self) -> NDArray[Any]: ...
     @property
@@ -39,3 +41,4 @@ class DrawCall:
     instances: range  # rows of the transforms
     material: int  # where the first instance's constants start, in quads
     material_step: int  # from one instance's to the next: 0 where they share them
+    material_copy: Any = None  # for the frame debugger

@@ -43,6 +43,8 @@ class Chunk:
     groups: Mapping[Group, range]  # with a range that holds all the triangles of each
     places: Mapping[int, Sequence[tuple[Part, int]]]  # by the id of a mesh: where each part's attributes start
     primitives: int  # without the padding
+    calls: Sequence[DrawCall]  # one that has several parts comes once for each
+    parts: Sequence[Part]
     device: Device
     deformers: dict[Part, Deformer] = field(default_factory=dict)
 
@@ -52,6 +54,11 @@ class Chunk:
         fields: dict[str, Any] = {name: getattr(self.geometry, name) for name in vars(Geometry)["fields_"]}
         fields["vertices"] = self.device.empty(fields["vertices"].shape, "u4")
         return Geometry(**fields)
+
+    @cached_property
+    def fragment_counts(self) -> DeviceBuffer:
+        """For each draw, where they are counted."""
+        return self.device.empty(len(self.geometry.draws), "u4")
 
     def update_attributes(self, mesh: MeshData, like: MeshData) -> None:
         """Gives a mesh the vertices of one that is `like` it, with the same indices and kinds of attribute."""
@@ -118,6 +125,7 @@ def build_chunk(
     draws["view"], draws["instance"] = place // count, start + place % count
     material, step, row = per_draw([(call.material, call.material_step, call.instances.start) for call in calls]).T
     draws["material"] = material + step * (draws["instance"] - row)
+    draws["call"] = per_draw(list(range(len(calls))))
     draws["batch"] = per_draw([batches[call.batch] for call in calls])
     draws["first_attribute"] = per_draw([first_attribute[part] for part in parts])
     draws["flips"] = per_draw([_flips(call, is_ordered) for call in calls])
@@ -143,4 +151,4 @@ def build_chunk(
     vertex_numbers = dict(zip(batches, map(range, [0, *ends], ends), strict=False))
     ranges = {group: numbers_of(group) for group in sorted(set(groups))}
     primitives = views * sum(len(each.part.rows) * len(each.instances) for each in copies)
-    return Chunk(geometry, vertex_numbers, numbers, ranges, places, primitives, device)
+    return Chunk(geometry, vertex_numbers, numbers, ranges, places, primitives, calls, parts, device)

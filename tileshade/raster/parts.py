@@ -51,6 +51,7 @@ class Part:
         rows = np.zeros((self.vertices, 4 * self.program.attribute_quads), np.uint32)
         arrays = {signal.key: mesh.attribute(signal.key)[self.used] for signal in self.program.attributes}
         self.program.pack_attributes(arrays, rows[: self.vertex_count])
+        rows[self.vertex_count :] = rows[0]  # the padding is shaded too, and must not fail an assertion
         return rows.reshape(-1, 4)
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tileshade import dsl
 from tileshade.dsl import float2, float3, float4, tracing, uint4
+from tileshade.dsl.fragment_functions import Discarded
 from tileshade.dsl.global_values import Folded, all_bound
 from tileshade.dsl.layout import divide_up, from_word, scalars, to_word
 from tileshade.dsl.linking import Link, link
@@ -74,7 +75,7 @@ class Shaded:
 
 
 def _bits(value: Any, signal: Signal | None) -> uint4:
-    if signal is None:
+    if signal is None or value is None:
         return uint4(0)
     one = to_word(stored(signal.type).dtype(1))
     return uint4(*map(to_word, scalars(value)), *[0, 0, 0, one][signal.type.size :])
@@ -161,16 +162,22 @@ class Program:
         cls = self.vertex.properties or self.fragment.properties
         return cls.on_device_(materials.read_as(cls.constants_, start), dict(self.keywords)) if cls else None
 
+    def _vertex_inputs(self, packed: list[uint4]) -> dict[Key, Any]:
+        words = _deal(self.attributes, iter(scalars(packed)))
+        inputs: dict[Key, Any] = {Semantic.SV_INSTANCE_ID: INSTANCE_ID.value, **self.absent_values}
+        return inputs | {s.key: [from_word(word, s.type.kind) for word in words[s.key]] for s in self.attributes}
+
+    def vertex_outputs(self, packed: list[uint4], properties: Properties | None) -> dict[Key, Any]:
+        inputs = self._vertex_inputs(packed)
+        with all_bound(self.folded):
+            return self.vertex.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
+
     @builtin
     def run_vertex(
         self, packed: list[uint4], point_size: float, properties: Properties | None
     ) -> tuple[float4, list[uint4], float4, float]:
         """The clip position, the packed varyings, the position that the mesh gave, and the size of a point."""
-        words = _deal(self.attributes, iter(scalars(packed)))
-        inputs: dict[Key, Any] = {Semantic.SV_INSTANCE_ID: INSTANCE_ID.value, **self.absent_values}
-        inputs |= {s.key: [from_word(word, s.type.kind) for word in words[s.key]] for s in self.attributes}
-        with all_bound(self.folded):
-            outputs = self.vertex.call(lambda signal: inputs.get(signal.key, _PADDING), properties)
+        inputs, outputs = self._vertex_inputs(packed), self.vertex_outputs(packed, properties)
         varyings = [*map(to_word, scalars([outputs[signal.key] for signal in self.link.varyings])), 0, 0, 0]
         position = [*inputs.get(Semantic.POSITION, ()), 0, 0, 0][:3]
         quads = [uint4(*varyings[4 * quad : 4 * quad + 4]) for quad in range(self.varying_quads)]
@@ -196,7 +203,7 @@ class Program:
             inputs[signal.key] = [_interpolate(a, b, c, weights) if is_smooth else a for a, b, c in values]
         call = partial(self.fragment.call, lambda signal: inputs.get(signal.key, _PADDING), properties)
         with all_bound(self.folded):
-            outputs, discarded = catch_discards(tracing.builder(), call)
+            outputs, discarded = catch_discards(tracing.builder(), call) if tracing.CURRENT.get() else _in_python(call)
         colors = [_bits(outputs.get(key), None if self.is_blank else self.fragment.output(key)) for key in TARGETS]
         return Shaded(colors, outputs.get(Semantic.SV_DEPTH, 0), cast("bool", discarded))
 
@@ -212,6 +219,13 @@ class Finish:
     def run(self, color: float4, deferred: list[uint4]) -> float4:
         with all_bound(self.folded):
             return self.function(color, deferred)
+
+
+def _in_python(call: Callable[[], dict[Key, Any]]) -> tuple[dict[Key, Any], Any]:
+    try:
+        return call(), False
+    except Discarded:
+        return {}, True
 
 
 @lru_cache(1024)

@@ -37,7 +37,7 @@ class Rasterizer:
     """Draws one plan."""
 
     def __init__(self, scratch: Scratch, plan: Sequence[Run], schedule: Schedule, transforms: DeviceBuffer) -> None:
-        self._scratch, self._schedule, self.plan, self._transforms = scratch, schedule, plan, transforms
+        self.scratch, self._schedule, self.plan, self._transforms = scratch, schedule, plan, transforms
         self.chunks = [chunk for run in plan for chunk in run.chunks]
         self._marks: dict[Settings, Commands] = {}
         self._recordings: dict[Settings, _Recording] = {}
@@ -49,7 +49,7 @@ class Rasterizer:
 
         `views` are records of `dsl.dtype(View)`, as many as the plan was built for. A buffer has those rows of each.
         """
-        self._scratch.view.write(views[:1])
+        self.scratch.view.write(views[:1])
         if len(views) > 1:
             records = views.view(self._transforms.dtype)
             self._transforms.write(records, len(self._transforms) - len(records))
@@ -59,27 +59,27 @@ class Rasterizer:
             sweeps = [replace(settings, outputs=settings.shaded), replace(settings, samples=1, outputs=data)]
         premultiplied = [*(value * background[3] for value in background[:3]), background[3]]
         for sweep in (sweep for sweep in sweeps if sweep.outputs):
-            step, height = sweep.band_rows(self._scratch.device.info, self.plan), sweep.size[1]
+            step, height = sweep.band_rows(self.scratch.device.info, self.plan), sweep.size[1]
             for rows in (range(top, min(top + step, height)) for top in range(0, height, step)):
                 band = sweep.size, rows.start, len(rows), premultiplied, sample_reach(sweep.samples), sweep.views
-                self._scratch.band.write([band])
+                self.scratch.band.write([band])
                 for output, buffer in self._draw_band(background, sweep).outputs.items():
                     yield output, rows, buffer
 
     def mark(self, view: NDArray[Any], settings: Settings) -> None:
         """Runs the vertex stage alone, and keeps its positions as those that flow leads to."""
-        scratch = self._scratch
+        scratch = self.scratch
         scratch.view.write(view)
         scratch.band.write([(settings.size, 0, 1, (0, 0, 0, 0), 0, 1)])
         if settings not in self._marks:
-            steps = self._steps(replace(settings, outputs=(), counts=False), Capacity())
+            steps = self.steps(replace(settings, outputs=(), counts=False), Capacity())
             for chunk in self.chunks:
                 steps.shade_vertices(chunk, chunk.elsewhere)
             self._marks = {settings: steps.commands}
         self._marks[settings].submit()
 
     def _draw_band(self, background: Sequence[float], settings: Settings) -> Workspace:
-        scratch = self._scratch
+        scratch = self.scratch
         recording = self._recordings.pop(settings, None)  # one that is interrupted is not used again
         if recording is None:
             capacity = scratch.latest_capacity.for_scene(ceiling_of(scratch.device.info, self.plan, settings))
@@ -116,8 +116,8 @@ class Rasterizer:
             with steps.space.tallies.mapped() as tallies:
                 stats.add_counts(tallies.tolist())
 
-    def _steps(self, settings: Settings, capacity: Capacity) -> Steps:
-        scratch = self._scratch
+    def steps(self, settings: Settings, capacity: Capacity) -> Steps:
+        scratch = self.scratch
         own = (
             (VIEW, scratch.view),
             (BAND, scratch.band),
@@ -130,6 +130,6 @@ class Rasterizer:
     def _record(self, settings: Settings, capacity: Capacity) -> _Recording:
         for program in {batch.program for chunk in self.chunks for batch in chunk.batches}:
             program.check_targets(settings.canvas.targets)
-        steps = self._steps(settings, capacity)
+        steps = self.steps(settings, capacity)
         record_band(steps, self.plan)
         return _Recording(steps)

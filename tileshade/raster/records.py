@@ -49,6 +49,7 @@ class Draw:
     group: int  # the number of its `Group`
     state: int
     first_attribute: int
+    call: int  # among its chunk's
     padding: int2  # to whole quads
 
 

@@ -28,6 +28,7 @@ class Settings:
     globals: tuple[tuple[dsl.Global[Any], Any], ...]
     views: int = 1
     counts: bool = False  # it measures its stages
+    counts_draws: bool = False  # and adds to each chunk's `fragment_counts`
 
     @property
     def shaded(self) -> tuple[Output, ...]:

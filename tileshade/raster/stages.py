@@ -60,7 +60,11 @@ def _draw_ordered(steps: Steps, chunks: Sequence[Chunk], traits: Traits, is_last
     ordered = OrderedSteps(steps, traits)
     slices = [(chunk, triangles) for chunk in chunks for triangles in _slices(steps, chunk.triangles)]
     programs = [batch.program for batch in chunks[0].batches]
-    if in_place := len(slices) == 1 and suits(steps.schedule, steps.settings.canvas, traits, programs):
+    if (
+        in_place := len(slices) == 1
+        and not steps.settings.counts_draws
+        and suits(steps.schedule, steps.settings.canvas, traits, programs)
+    ):
         steps.shade_vertices(chunks[0])
         steps.bin(*slices[0])
         ordered.blend_in_place(chunks[0], is_last)

@@ -8,6 +8,7 @@ from tileshade import dsl
 from tileshade.dsl import atomic_add, uint
 from tileshade.raster.bins import CLIP_COUNTER, SLOT_BITS, WALK_COUNTER, Bins, advance
 from tileshade.raster.patches import Patches
+from tileshade.raster.records import CLUSTER, Geometry
 from tileshade.raster.scheduling import WORKGROUP, Thread
 
 COUNTS = ("clipped", "binned", "tile_entries", "fragments")  # those that the device makes
@@ -54,9 +55,13 @@ class Stats:
             vars(self)[name] += count
 
     @property
+    def total(self) -> float:
+        return sum(self.milliseconds.values())
+
+    @property
     def summary(self) -> str:
         """The stages that took a fiftieth of the time or more."""
-        least = sum(self.milliseconds.values()) / 50
+        least = self.total / 50
         return ", ".join(
             f"{stage} {taken:.{int(taken < 100) + int(taken < 1)}f}"
             for stage, taken in self.milliseconds.items()
@@ -65,7 +70,7 @@ class Stats:
 
     def __str__(self) -> str:
         counts = ", ".join(f"{name} {count:,}" for name, count in vars(self).items() if name != "milliseconds")
-        return f"{sum(self.milliseconds.values()):.2f} ms: {self.summary}\n{counts}"
+        return f"{self.total:.2f} ms: {self.summary}\n{counts}"
 
 
 @dsl.kernel(workgroup=WORKGROUP)
@@ -93,3 +98,11 @@ def count_fragments(thread: Thread, patches: Patches, counts: dsl.Buffer[uint]) 
 def count_blended(thread: Thread, blended: dsl.Buffer[int], counts: dsl.Buffer[uint]) -> None:
     if blended[thread] > 1:
         atomic_add(counts, _FRAGMENTS, blended[thread] - 1)
+
+
+@dsl.kernel(workgroup=WORKGROUP)
+def count_by_draw(thread: Thread, geometry: Geometry, patches: Patches, counts: dsl.Buffer[uint]) -> None:
+    if thread < patches.spans[0].count:
+        patch = patches.found[patches.spans[0].first + thread]
+        draw = geometry.triangle_owners[(patch.number - geometry.first_triangle) // CLUSTER]
+        atomic_add(counts, draw, dsl.countbits(patch.mask))

@@ -22,7 +22,7 @@ from tileshade.raster.settings import Settings
 from tileshade.raster.setup import clip_triangles, count_clipped, set_up_triangles
 from tileshade.raster.shading import finish_pixels, shade_patches
 from tileshade.raster.specks import SPECKS
-from tileshade.raster.stats import count_entries, count_fragments
+from tileshade.raster.stats import count_by_draw, count_entries, count_fragments
 from tileshade.raster.strokes import set_up_strokes
 from tileshade.raster.targets import (
     DATA,
@@ -146,6 +146,8 @@ class Steps:
         self.over_span(self.space.spans, 0, sort_patches, chunk.geometry, patches)
         if self.settings.counts:
             self.over_span(self.space.spans, 0, count_fragments, patches, self.space.tallies)
+        if self.settings.counts_draws:
+            self.over_span(self.space.spans, 0, count_by_draw, chunk.geometry, patches, chunk.fragment_counts)
 
     def shade_patches(self, chunk: Chunk) -> None:
         space = self.space

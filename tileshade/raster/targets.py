@@ -1,8 +1,10 @@
 """What a frame can be drawn into: the formats, and how a colour becomes their bytes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tileshade import dsl
 from tileshade.dsl import asfloat, asuint, float3, float4, half4, max, min, saturate, select, uint, uint4
@@ -38,6 +40,11 @@ WORDS = {name: np.dtype(dtype).itemsize * channels // 4 for name, (dtype, channe
 class Output:
     format: str
     target: int = 0  # which SV_TARGET it holds, unless it is data
+
+
+def empty_output(name: str, views: int, size: tuple[int, int]) -> NDArray[Any]:
+    dtype, channels = FRAME_OUTPUTS[name]
+    return np.empty((views, size[1], size[0], channels)[: 3 + (channels > 1)], dtype)
 
 
 @dsl.function

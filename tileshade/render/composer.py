@@ -119,6 +119,7 @@ class Composer:
             shot.selection,
             features=lit.features,
             describes=any(output.format in OF_THE_SURFACE for output in sinks),
+            messages=self.painter.log.messages if self.painter.log else None,
             views=1 + len(more_views),
             keywords=tuple(sorted(scene.keywords.items())),
             max_lod=scene.max_lod,
@@ -126,7 +127,15 @@ class Composer:
             added_lights=lit.added_lights,
             skybox=None if shot.selection.only or shot.selection.replacement else scene.skybox,
         )
-        return Sweep(scene, selection, view, shot.samples, more_views=more_views, flow_to=shot.flow_to), lit
+        return Sweep(
+            scene,
+            selection,
+            view,
+            shot.samples,
+            more_views=more_views,
+            flow_to=shot.flow_to,
+            background=scene.background,
+        ), lit
 
     def _with_opaque_inputs(self, sweep: Sweep, wanted: frozenset[Any]) -> Sweep:
         effects, chains = sweep.scene.effects, self._chains(sweep.view.size)

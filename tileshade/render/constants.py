@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ class Block:
     words: NDArray[np.uint32]
     step: int  # in quads, from one instance's to the next
     version: tuple[int, int]
+    material: Material  # a copy
     start: int = 0
 
 
@@ -63,7 +65,8 @@ class Constants:
         keywords = material.keywords(self._scene_keywords, overrides.arrays if overrides else ())
         shared = material.constants(self._decode)
         words = overrides.constants(material, self._decode) if overrides else shared
-        return Block(keywords, material.images(self._decode), words, len(shared) if overrides else 0, source.version)
+        step = len(shared) if overrides else 0
+        return Block(keywords, material.images(self._decode), words, step, source.version, copy.copy(material))
 
     def upload(self, device: Device) -> DeviceBuffer:
         if 16 * self._quads > (most := device.info.limits.binding_bytes):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tileshade.dsl.reporting import MESSAGES
 from tileshade.dsl.semantics import ATTRIBUTES, Semantic
 from tileshade.errors import Error
 from tileshade.raster.calls import Batch, DrawCall
@@ -130,6 +131,8 @@ class DrawingOrder:
         selection, (vertex, fragment), mesh = self._selection, each.stages, item.mesh
         block = self._constants.block(Source(item.material, item.overrides, choice.shader))
         folded: list[Any] = [(FEATURES, _features(selection.features, each)), (RECEIVER, item.receiver)]
+        if selection.messages is not None:
+            folded.append((MESSAGES, selection.messages))
         if each.light_mode == "deferred":
             model = each.lighting or LIGHTING_MODELS["standard"][0]
             folded.append((MODEL, self._models.setdefault(model, len(self._models))))
@@ -151,7 +154,7 @@ class DrawingOrder:
         bound = (*block.images, *([(LIGHTMAP, self._constants.image(item.lightmap))] if item.lightmap else []))
         for slot in range(selection.added_lights) if program.condition else [None]:
             batch = Batch(program, bound if slot is None else (*bound, (ADDED_LIGHT, slot)))
-            yield DrawCall(mesh, batch, each, item.rows, block.start, block.step)
+            yield DrawCall(mesh, batch, each, item.rows, block.start, block.step, block.material)
 
     def _phases(self, drawn: Sequence[tuple[int, list[DrawCall]]], sky: list[DrawCall]) -> list[Phase]:
         deferred, queues = [], defaultdict[int, list[DrawCall]](list, {LAST_OPAQUE_QUEUE: []})

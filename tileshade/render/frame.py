@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,24 @@ class Frame:
     barycentric: NDArray[np.float32]
     stats: Stats
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], stats: Stats | None = None) -> None:
+    def __init__(
+        self,
+        arrays: Mapping[str, NDArray[Any]],
+        stats: Stats | None = None,
+        explain: Callable[[int], str] | None = None,
+    ) -> None:
+        """`explain` takes the number of a view."""
         vars(self).update(arrays, **{"stats": stats} if stats else {})
+        self._explain = explain
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_explain": None}
+
+    def explain(self) -> str:
+        """Why the picture is empty or black: each fault, with its fix. It draws the scene again, as it now is."""
+        if self._explain is None or self._views is not None:
+            raise Error("only one view that a renderer in this process drew can be explained, such as frames[0]")
+        return self._explain(0)
 
     def __getattr__(self, name: str) -> Any:
         if name in FRAME_OUTPUTS:
@@ -63,7 +79,9 @@ class Frame:
         """One of the views that `render_views` gave."""
         if self._views is None:
             raise Error("this frame is one view; index one of its outputs, as in frame.color[0]")
-        return Frame({name: array[view] for name, array in self._arrays.items()}, vars(self).get("stats"))
+        explain, views = self._explain, np.arange(self._views)[view].reshape(-1)
+        arrays = {name: array[view] for name, array in self._arrays.items()}
+        return Frame(arrays, vars(self).get("stats"), explain and (lambda index: explain(views[index])))
 
     def __len__(self) -> int:
         if self._views is None:
@@ -82,7 +100,7 @@ class Frame:
 
     @property
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: array for name, array in vars(self).items() if name != "stats"}
+        return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
 
     @property
     def _views(self) -> int | None:

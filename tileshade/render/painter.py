@@ -11,7 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from tileshade.images.color import linear_rgba
+from tileshade.dsl.reporting import RECORDS
+from tileshade.images.color import Color, linear_rgba
 from tileshade.images.sampled import SampledImage
 from tileshade.raster.settings import Settings
 from tileshade.raster.targets import Output
@@ -21,6 +22,7 @@ from tileshade.render.selection import Selection
 from tileshade.render.views import Viewpoint
 from tileshade.runtime import Device
 from tileshade.runtime.commands import Half
+from tileshade.runtime.log import Log
 from tileshade.runtime.loop_budget import LoopBudgetSpent
 from tileshade.scene.moment import Moment
 from tileshade.scene.nodes import Poses
@@ -49,13 +51,17 @@ class Sweep:
     globals: Mapping[Any, Any] = field(default_factory=dict)
     more_views: Sequence[Viewpoint] = ()  # that share its dispatches
     flow_to: Moment | None = None
+    background: Color = (0, 0, 0, 0)
+    counts_draws: bool = False
 
 
 class Painter:
     def __init__(self, device: Device, decode: bool, half: Half) -> None:
-        self.device, self.decode, self._half, self.scratch = device, decode, half, Scratch(device)
+        self.device, self.decode, self.half, self.scratch = device, decode, half, Scratch(device)
         self._residents: WeakKeyDictionary[Poses, dict[Selection, ResidentScene]] = WeakKeyDictionary()  # latest last
         self._latest: ResidentScene | None = None  # it keeps the scratch buffers for the next scene
+        self.log: Log | None = None
+        self.drawn: list[tuple[ResidentScene, Sweep]] | None = None  # while a frame is being captured
         self.variants: set[int] = set()  # the hashes of the programs that have been drawn
 
     def resident(self, sweep: Sweep, is_careful: bool = False) -> ResidentScene:
@@ -73,19 +79,33 @@ class Painter:
     def draw(self, sweep: Sweep, sinks: Sinks) -> None:
         resident = self.resident(sweep)
         try:
-            self._draw(resident, sweep, sinks)
+            self.redraw(resident, sweep, sinks)
         except LoopBudgetSpent:
             if resident.is_careful:
                 raise
-            self._draw(self.resident(sweep, is_careful=True), sweep, sinks)
+            self.redraw(resident := self.resident(sweep, is_careful=True), sweep, sinks)
+        if self.drawn is not None:
+            self.drawn.append((resident, sweep))
 
-    def _draw(self, resident: ResidentScene, sweep: Sweep, sinks: Sinks) -> None:
+    def output(self, name: str) -> Output:
+        return Output("gamma_color" if name == "color" and not self.decode else name)
+
+    def background(self, sweep: Sweep) -> tuple[float, ...]:
         has_background = sweep.selection.purpose in ("picture", "opaque") and not sweep.selection.only
-        background = tuple(linear_rgba(sweep.scene.background, "background", self.decode) * has_background)
+        return tuple(linear_rgba(sweep.background, "background", self.decode) * has_background)
+
+    def settings(self, sweep: Sweep, sinks: Sinks) -> Settings:
         downloads = any(isinstance(sink, np.ndarray) for sink in sinks.values())
-        views, globals, counts = (sweep.view, *sweep.more_views), tuple(sweep.globals.items()), bool(self.scratch.stats)
-        settings = Settings(
-            sweep.view.size, sweep.samples, tuple(sinks), downloads, self._half, globals, len(views), counts
+        globals = *sweep.globals.items(), *([(RECORDS, self.log.records)] if self.log else [])
+        measures = 1 + len(sweep.more_views), bool(self.scratch.stats), sweep.counts_draws
+        return Settings(sweep.view.size, sweep.samples, tuple(sinks), downloads, self.half, globals, *measures)
+
+    def redraw(self, resident: ResidentScene, sweep: Sweep, sinks: Sinks) -> None:
+        """Draws a scene as it lies on the device."""
+        background, settings, views = (
+            self.background(sweep),
+            self.settings(sweep, sinks),
+            (sweep.view, *sweep.more_views),
         )
         if sweep.flow_to and Output("flow") in sinks:
             resident.mark(sweep.flow_to, settings)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import Literal, Self, get_args
-
-import numpy as np
 
 from tileshade.dsl.semantics import TARGETS
 from tileshade.errors import Error, one_of
 from tileshade.raster.coverage import SAMPLE_OFFSETS
 from tileshade.raster.stats import Stats
-from tileshade.raster.targets import FRAME_OUTPUTS, Output
+from tileshade.raster.targets import FRAME_OUTPUTS, Output, empty_output
 from tileshade.render.composer import Composer, Shot
 from tileshade.render.frame import Frame
+from tileshade.render.inspection.capture import Capture
+from tileshade.render.inspection.origin import Origin
+from tileshade.render.inspection.recording import Recording
 from tileshade.render.painter import Layer, Sinks
 from tileshade.render.selection import Path, Selection
 from tileshade.runtime import Device, default_device
@@ -47,14 +48,18 @@ class Renderer:
         half: Half = "auto",
         path: Path = "forward",
         device: Device | str | int | None = None,
+        debug: bool = False,
     ) -> None:
+        """With `debug`, `print` and `assert` in shaders report from the device."""
         self._size = checks.size(width, height)
         self._samples = int(one_of("samples", samples, SAMPLE_OFFSETS))
         self._path = one_of("path", path, get_args(Path))
         self._is_linear = one_of("color_space", color_space, ("linear", "gamma")) == "linear"
         self.device = device if isinstance(device, Device) else default_device(device)
         self._lock = threading.Lock()
-        self._composer: Composer | None = Composer(self.device, self._is_linear, half_mode(self.device.info, half))
+        self._settings = self.device, self._is_linear, half_mode(self.device.info, half)
+        self._composer: Composer | None = Composer(*self._settings)
+        self._composer.painter.log = self.device.log() if debug else None
         self._fullscreen_scene = lru_cache(_KEPT_PASSES)(fullscreen_scene)
 
     @property
@@ -121,6 +126,12 @@ class Renderer:
         ]
         return self._frame(shots, outputs, stats)
 
+    def capture(self, scene: Scene, camera: Camera, time: float = 0.0, path: Path | None = None) -> Capture:
+        """Draws a frame that can be looked inside."""
+        selection = Selection(path=one_of("path", path or self._path, get_args(Path)))
+        with self._composing():
+            return Capture(Recording(*self._settings, Shot(scene, camera, time, self._size, self._samples, selection)))
+
     def render_into(
         self, targets: Targets, scene: Scene, camera: Camera, depth: RenderTexture | None = None, time: float = 0.0
     ) -> None:
@@ -147,16 +158,15 @@ class Renderer:
         names = [one_of("an output", str(name), FRAME_OUTPUTS) for name in (outputs if is_several else [outputs])]
         if not names:
             raise Error(f"ask for at least one output: {', '.join(FRAME_OUTPUTS)}")
-        listed, arrays = shots if isinstance(shots, list) else [shots], {}
+        listed = shots if isinstance(shots, list) else [shots]
         if any(("flow" in names) != (shot.flow_to is not None) for shot in listed):
             raise Error('the "flow" output and the flow_to argument of a Renderer go together; give both or neither')
-        for name, (dtype, channels) in ((name, FRAME_OUTPUTS[name]) for name in names):
-            arrays[name] = np.empty((len(listed), self.height, self.width, channels)[: 3 + (channels > 1)], dtype)
-        renamed = {} if self._is_linear else {"color": "gamma_color"}
+        arrays = {name: empty_output(name, len(listed), self._size) for name in names}
         measured = Stats() if stats else None
         with self._composing(measured) as composer:
-            composer.paint_views(listed, {Output(renamed.get(name, name)): arrays[name] for name in sorted(arrays)})
-        return Frame(arrays if isinstance(shots, list) else {name: each[0] for name, each in arrays.items()}, measured)
+            composer.paint_views(listed, {composer.painter.output(name): arrays[name] for name in sorted(arrays)})
+        frames = Frame(arrays, measured, Origin(*self._settings, listed).explain if listed else None)
+        return frames if isinstance(shots, list) else frames[0]
 
     @contextmanager
     def _composing(self, stats: Stats | None = None) -> Iterator[Composer]:
@@ -165,7 +175,8 @@ class Renderer:
             if self._composer is None:
                 raise Error("this renderer is closed")
             self._composer.painter.scratch.stats = stats
-            yield self._composer
+            with log.reporting() if (log := self._composer.painter.log) else nullcontext():
+                yield self._composer
 
     def close(self) -> None:
         """Frees this renderer's device memory. Frames and render textures that it drew stay valid."""

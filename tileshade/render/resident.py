@@ -43,9 +43,10 @@ class ResidentScene:
         self._transforms = device.empty(len(self._instance_ids) + views, dsl.dtype(Pose))
         self._place(scene.poses.array)
         self.constants = Constants(decode, dict(selection.keywords))
-        self.order = DrawingOrder(scene, selection, self.constants, view, cutouts=not is_careful)
+        cutouts = not is_careful and selection.messages is None  # a cutout runs twice, and so would print twice
+        self.order = DrawingOrder(scene, selection, self.constants, view, cutouts)
         buffers = self._transforms, self.constants.upload(device)
-        plan = build_plan(device, self.order.phases, *buffers, not is_careful, selection.describes, selection.views)
+        plan = build_plan(device, self.order.phases, *buffers, cutouts, selection.describes, selection.views)
         self.rasterizer = Rasterizer(scratch, plan, Schedule.for_device(device.info, is_careful), self._transforms)
         self.programs = {call.batch.program for phase in self.order.phases for call in phase.calls}
         self.globals = frozenset[Any]().union(*(program.link.globals for program in self.programs))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
+from tileshade import dsl
+from tileshade.dsl.reporting import Messages
 from tileshade.errors import Error
 from tileshade.scene.material import Material
 from tileshade.scene.passes import Pass
@@ -13,8 +15,9 @@ from tileshade.scene.shader import Shader, SubShader
 from tileshade.shaderlib.light_data import Features
 
 Path = Literal["forward", "deferred", "vertex_lit"]
-Purpose = Literal["picture", "opaque", "shadow_caster", "depth_only", "depth_normals", "albedo", "meta"]
+Purpose = Literal["picture", "opaque", "shadow_caster", "depth_only", "depth_normals", "albedo", "meta", "overdraw"]
 
+_COUNTING: dict[str, Any] = {"depth_test": "always", "depth_write": False, "blend": "additive"}
 _FORWARD = [("forward", "forward_only"), ("forward_base", "forward_add"), ("vertex",)]
 # For each path, the sets of light modes that can draw it, best first.
 _MODES: dict[Path, Sequence[tuple[str, ...]]] = {
@@ -39,6 +42,7 @@ class Selection:
     replacement_tag: str | None = None
     skybox: Material | None = None
     describes: bool = False  # outputs need the meshes' normals and UVs
+    messages: Messages | None = None  # while debugging is on
     views: int = 1  # that share its dispatches
     only: range | None = None  # the rows of one node, which is drawn into its lightmap
 
@@ -48,6 +52,15 @@ class Choice(NamedTuple):
     subshader: SubShader
     passes: list[Pass]
     is_borrowed: bool = False  # they were written for another purpose, so their colours mean nothing
+
+
+@dsl.fragment
+def add_one() -> Annotated[dsl.float4, dsl.SV_TARGET]:
+    return dsl.float4(1)
+
+
+def _shape(each: Pass) -> dict[str, Any]:
+    return {name: getattr(each, name) for name in ("fill", "line_width", "point_size")}
 
 
 def _fitting(shader: Shader | None, selection: Selection) -> Iterator[tuple[Shader, SubShader]]:
@@ -91,6 +104,14 @@ def choose(own: Shader, selection: Selection, path: Path) -> Choice | None:
         raise Error(
             f"{selection.replacement or own!r} has no pass for the {path} path, only {modes}; give it a fallback"
         )
+    if picture and selection.purpose == "overdraw":
+        counters = [
+            Pass(
+                each.vert, add_one, each.cull, **_COUNTING, **_shape(each), viewport=each.viewport, scissor=each.scissor
+            )
+            for each in picture.passes
+        ]
+        return picture._replace(passes=counters)
     return picture if selection.purpose == "picture" else _auxiliary(candidates, picture, selection.purpose)
 
 
@@ -115,9 +136,9 @@ def _auxiliary(
         if is_wanted and (passes := [each for each in source.passes if each.light_mode == purpose]):
             return Choice(owner, subshader, passes)
     if purpose == "shadow_caster":
-        kept = ("alpha_to_coverage", "fill", "line_width", "point_size")
         casters = [
-            Pass(each.vert, each.frag, "off", **{name: getattr(each, name) for name in kept}) for each in solid[:1]
+            Pass(each.vert, each.frag, "off", alpha_to_coverage=each.alpha_to_coverage, **_shape(each))
+            for each in solid[:1]
         ]
         return Choice(shader, subshader, casters, True)
     return (

@@ -2,43 +2,21 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
 from tileshade.errors import Error
 from tileshade.formats import Exportable, load
-from tileshade.images.color import typed_rgba
 from tileshade.render.frame import Frame
 from tileshade.render.renderer import Renderer
+from tileshade.render.studio import with_light
 from tileshade.runtime import Device
 from tileshade.scene import checks
 from tileshade.scene.camera import Camera
-from tileshade.scene.lights import DirectionalLight
 from tileshade.scene.material import Material
 from tileshade.scene.scene import Scene
 from tileshade.scene.shader import Shader
-from tileshade.scene.surroundings import Environment
-from tileshade.scene.transforms import nearest_rotation
-
-_KEY_LIGHT = (0.6, -0.55, -0.6)  # the way that it travels in view space, from the studio's main soft box
-
-
-def in_studio(scene: Scene, camera: Camera) -> Scene:
-    """The same objects, in a studio that turns with the camera."""
-    lit, to_world = copy.copy(scene), np.linalg.inv(camera.world_to_view)[:3, :3]
-    lit.lights = [DirectionalLight(to_world @ _KEY_LIGHT, (1, 0.98, 0.94), 0.3)]
-    lit.environment = Environment.studio(rotation=nearest_rotation(to_world))  # an OpenCV pose may hold a scale
-    return lit
-
-
-def with_light(scene: Scene, camera: Camera) -> Scene:
-    """The scene itself, unless it has no light of any kind."""
-    is_lit = scene.lights or scene.environment or any(node.lightmap for node in scene.nodes)
-    return scene if is_lit or typed_rgba(scene.ambient, "ambient")[:3].any() else in_studio(scene, camera)
 
 
 def _checked_size(size: tuple[int, int]) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.commands import Commands, Half
 from tileshade.runtime.connection import Connection
 from tileshade.runtime.grid import Extent
+from tileshade.runtime.log import Log
 from tileshade.runtime.textures import DeviceImage
 
 _NARROWED: dict[str, type[np.generic]] = {"f": np.float32, "i": np.int32, "u": np.uint32}
@@ -72,15 +74,21 @@ class Device:
         groups: Extent | None = None,
         half: Half = "auto",
         globals: Mapping[dsl.Global[Any], Any] | None = None,
+        debug: bool = False,
     ) -> None:
         """Runs a kernel and waits: exactly `threads` invocations, or `groups` whole workgroups.
 
         `args` are the kernel's parameters that have no semantic. For GLSL source, they fill its bindings in
-        order, and then its push constants.
+        order, and then its push constants. With `debug`, its `print` and `assert` statements act.
         """
-        commands = self.commands()
-        commands.dispatch(kernel, *args, threads=threads, groups=groups, half=half, globals=globals)
-        commands.submit()
+        commands, log = self.commands(), self.log() if debug else None
+        bound = {**(globals or {}), **(log.globals if log else {})}
+        commands.dispatch(kernel, *args, threads=threads, groups=groups, half=half, globals=bound)
+        with log.reporting() if log else nullcontext():
+            commands.submit()
+
+    def log(self) -> Log:
+        return Log(self._connection)
 
     @property
     def is_closed(self) -> bool:

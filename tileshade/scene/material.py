@@ -29,10 +29,11 @@ _TEXTURES = (Texture, RenderTexture)
 class Material(Editable):
     """Properties are set by name: `material["color"] = ...`."""
 
-    __slots__ = ("_assigned", "_constants", "_shader", "_values")
+    __slots__ = ("_assigned", "_constants", "_shader", "_values", "name")
 
     def __init__(self, shader: Shader, /, **values: Any) -> None:
         super().__init__()
+        self.name = ""  # for tools to show
         self._constants: dict[bool, NDArray[np.uint32]] = {}
         if getattr(shader, "role", None) == "surface":
             raise Error(
@@ -109,6 +110,7 @@ class Material(Editable):
     def with_shader(self, shader: Shader) -> Material:
         """A material of another shader, with the values that fit it: by name, or else as the main colour or texture."""
         other = Material(shader)
+        other.name = self.name
         for name, declared in other._declared.items():
             main = self._main(declared.kind) if declared.is_main else None
             value = self._values[name] if name in self._declared else main

@@ -54,7 +54,16 @@ class Mesh(Editable):
     taken in order.
     """
 
-    __slots__ = ("_arrays", "_custom", "_deformation", "_generated", "_is_indexed", "_topology", "structure_version")
+    __slots__ = (
+        "_arrays",
+        "_custom",
+        "_deformation",
+        "_generated",
+        "_is_indexed",
+        "_topology",
+        "name",
+        "structure_version",
+    )
     positions, indices, normals, tangents, uvs, colors = (_Array() for _ in range(6))
 
     def __init__(
@@ -70,6 +79,7 @@ class Mesh(Editable):
     ) -> None:
         super().__init__()
         self._arrays: dict[str, NDArray[Any]] = {}
+        self.name = ""  # for tools to show
         self._deformation: Deformation | None = None
         self._custom: dict[Key, NDArray[Any]] = {}
         self._topology, self._is_indexed = one_of("topology", topology, _CORNERS), False

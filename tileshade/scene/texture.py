@@ -102,10 +102,12 @@ class Texture(Editable):
             texels[..., :3] = srgb_to_linear(texels[..., :3]) if srgb else texels[..., :3]
         return texels
 
+    def is_srgb(self, holds_color: bool) -> bool:
+        return holds_color and self._texels.dtype.kind == "u" if self._srgb is None else self._srgb
+
     def image(self, holds_color: bool, decode: bool = True) -> SampledImage:
         """What a slot samples. Without `decode`, as in the gamma colour space, nothing is converted."""
-        dtype = self._texels.dtype
-        srgb = decode and (holds_color and dtype.kind == "u" if self._srgb is None else self._srgb)
+        dtype, srgb = self._texels.dtype, decode and self.is_srgb(holds_color)
         if srgb not in self._images:
             texels = self._sampled_texels(srgb)
             self._images[srgb] = SampledImage(

@@ -14,12 +14,15 @@ from pathlib import Path
 
 import tileshade as ts
 from tileshade.ir.half import HALF_MODES
+from tileshade.optional import optional_library
 from tileshade.raster.coverage import SAMPLE_OFFSETS
 from tileshade.raster.targets import FRAME_OUTPUTS
 from tileshade.render.frame import FILE_KINDS, default_outputs, file_kind
+from tileshade.render.studio import with_light
 from tileshade.tools.batch import render_models
 from tileshade.tools.compile import VIEWS, compile_file
 from tileshade.tools.doctor import doctor
+from tileshade.tools.dressing import dress, named_shader, property_values, subject
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -59,18 +62,23 @@ def _add_render(command: argparse.ArgumentParser) -> None:
     add("--poses", action="store_true", help="put OpenCV's intrinsics and world_to_camera in the .npz too")
     add("--up", choices=("y", "z"), default="y", help="the model's own upward axis (default: %(default)s)")
     add("--skip-existing", action="store_true", help="leave out models whose file is already there")
-    add("--root", type=Path, help="models may refer to files under this folder")
-    add("--shader", help="a .py file, or one of ts.shaders, for every material")
-    about = "set a property of every material to a number, numbers between commas, or an image file"
-    add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=about)
     add("--toward", type=_numbers, default=(0.6, 0.3, 1), metavar="X,Y,Z", help="from the model to the camera")
     add("--camera", type=int, metavar="N", help="use the file's camera with this number, from 0")
     add("--light", type=_numbers, action="append", metavar="X,Y,Z", help="a light that travels this way, with shadows")
-    add("--environment", type=Path, metavar="IMAGE", help="an equirectangular picture that lights the model")
     add("--background", type=_numbers, default=(0, 0, 0, 0), metavar="R,G,B", help="0 to 1 (default: transparent)")
     add("--turntable", type=int, nargs="?", const=60, metavar="FRAMES", help="one turn (default: %(const)s frames)")
     add("--animation", type=_animation, nargs="?", const=0, metavar="NAME", help="a name or number (default: 0)")
     add("--fps", type=float, default=30, help="default: %(default)s")
+
+
+def _add_subject(command: argparse.ArgumentParser, shader: str, has_environment: bool = True) -> None:
+    add = command.add_argument
+    add(shader, help="a .py file, or one of ts.shaders, for every material")
+    about = "set a property of every material to a number, numbers between commas, or an image file"
+    add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=about)
+    add("--root", type=Path, help="models may refer to files under this folder")
+    if has_environment:
+        add("--environment", type=Path, metavar="IMAGE", help="an equirectangular picture that lights the model")
 
 
 def _add_compile(command: argparse.ArgumentParser) -> None:
@@ -93,12 +101,30 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("doctor", help="check that this machine can render, and say how to fix it")
     timer = commands.add_parser("bench", help="time a few built-in scenes on this device")
     timer.add_argument("--frames", type=int, default=9, help="for each scene (default: %(default)s)")
-    demo.add_argument("-o", "--output", type=Path, default="demo.png", help="default: %(default)s")
-    for command, size, samples in ((render, "1024x1024", 4), (demo, "1280x720", 4), (timer, "1280x720", 1)):
+    view = commands.add_parser("view", help="show a model and a shader live, in a browser")
+    view.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
+    capture = commands.add_parser("capture", help="write a page that takes a frame apart")
+    precision = commands.add_parser(
+        "precision", help="compare a shader in float and in half, and find the lines at fault"
+    )
+    for command in (render, view, capture, precision):
+        _add_subject(
+            command, "shader" if command is precision else "--shader", has_environment=command is not precision
+        )
+    for command in (view, capture, precision):
+        command.add_argument("model", type=Path, nargs="?", help="default: a sphere")
+    for command in (capture, precision):
+        command.add_argument("--time", type=float, default=0.0, help="what shaders get from time()")
+    for command, name in ((demo, "demo.png"), (capture, "frame.html"), (precision, "precision.png")):
+        command.add_argument("-o", "--output", type=Path, default=name, help="default: %(default)s")
+    sizes = {render: "1024x1024", demo: "1280x720", timer: "1280x720", capture: "1024x768", precision: "400x400"}
+    for command, size in sizes.items():
         command.add_argument("--size", type=_size, default=size, metavar="WxH", help="default: %(default)s")
+    for command, samples in ((render, 4), (demo, 4), (timer, 1), (view, 1), (capture, 1)):
         about = "anti-aliasing: samples for each pixel (default: %(default)s)"
         command.add_argument("--samples", type=int, choices=SAMPLE_OFFSETS, default=samples, help=about)
     runs = {render: render_models, demo: _demo, timer: _bench, check: lambda options: doctor(options.device)}
+    runs |= {view: _view, capture: _capture, precision: _precision}
     for command, run in runs.items():
         command.add_argument("--device", help='an index, "gpu", "cpu" or part of a name (default: the best)')
         command.set_defaults(run=run)
@@ -112,6 +138,31 @@ def _demo(options: argparse.Namespace) -> int:
     ts.render(*demo_scene(), options.size, outputs, options.device, options.samples).save(options.output)
     print(f"wrote {options.output}")
     return 0
+
+
+def _view(options: argparse.Namespace) -> int:
+    optional_library("aiohttp", "tileshade view")
+    from tileshade.tools.viewer.server import serve
+
+    return serve(options)
+
+
+def _capture(options: argparse.Namespace) -> int:
+    scene, (width, height) = subject(options.model, options.root), options.size
+    dress(scene, options.shader and named_shader(options.shader), property_values(options.set))
+    scene.environment = options.environment and ts.Environment.load(options.environment)
+    with ts.Renderer(width, height, options.samples, device=options.device) as renderer:
+        camera = ts.Camera.framing(scene, width / height)
+        capture = renderer.capture(with_light(scene, camera), camera, options.time)
+    capture.save(options.output, options.model.name if options.model else "sphere")
+    print(f"wrote {options.output}")
+    return 0
+
+
+def _precision(options: argparse.Namespace) -> int:
+    from tileshade.tools.precision import compare_precision
+
+    return compare_precision(options)
 
 
 def _bench(options: argparse.Namespace) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -12,17 +13,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 import tileshade as ts
-from tileshade.errors import one_of
-from tileshade.formats.shader_files import load_shader
 from tileshade.render.frame import default_outputs
-from tileshade.render.shortcut import with_light
+from tileshade.render.studio import with_light
 from tileshade.scene import checks
+from tileshade.tools.dressing import dress, named_shader, property_values, subject
 
 MOST_FRAMES = 3600
 
 
 def moves(options: argparse.Namespace) -> bool:
     return bool(options.turntable) or options.animation is not None
+
+
+def _is_blank(frame: ts.Frame) -> bool:
+    """Whether its first output has nothing but what is in its corner, and black."""
+    pixels = np.atleast_3d(next(iter(frame.outputs.values())))
+    return all(
+        not np.any((rows != pixels[0, 0]).any(2) & (rows[..., :3] > 0).any(2)) for rows in (pixels[::16], pixels)
+    )
 
 
 class Stage:
@@ -43,16 +51,12 @@ class Stage:
         checks.whole(1 if options.turntable is None else options.turntable, "--turntable", 1, MOST_FRAMES)
         checks.number(options.fps, "--fps", above=0)
         self._outputs = options.outputs or default_outputs(kind)
-        self._shader = options.shader and _shader(options.shader)
-        self._values = {
-            name: ts.Texture.load(value) if isinstance(value, str) else value for name, value in options.set
-        }
+        self._shader = options.shader and named_shader(options.shader)
+        self._values = property_values(options.set)
         self._environment = options.environment and ts.Environment.load(options.environment)
 
     def draw(self, renderer: ts.Renderer, model: Path) -> ts.Frame:
-        scene, options = ts.load(model, self._options.root), self._options
-        if not any(len(node.mesh.indices) for node in scene.nodes):
-            raise ts.Error(f"{model} has no triangles, lines or points to draw")
+        scene, options = subject(model, self._options.root), self._options
         self._dress(scene)
         if options.up == "z" and (options.animation is not None or options.camera is not None):
             raise ts.Error("--up z is for models with no animation or camera of their own")
@@ -68,6 +72,8 @@ class Stage:
             camera = self._posed(scene, time, cameras, number)
             frame = renderer.render(with_light(scene, camera), camera, self._outputs, time, flow_to=following)
             arrays = frame.outputs
+            if number == 0 and _is_blank(frame) and (explanation := frame.explain()):
+                warnings.warn(f"{model} comes out empty or black. {explanation}", stacklevel=1)
             if options.poses:
                 arrays["intrinsics"], arrays["world_to_camera"] = camera.as_opencv(*options.size)
             if not self._moves:
@@ -86,13 +92,7 @@ class Stage:
         return cameras[number] if cameras else scene.cameras[self._options.camera]
 
     def _dress(self, scene: ts.Scene) -> None:
-        materials = {node.material: node.material for node in scene.nodes}
-        for source in materials:
-            material = materials[source] = source.with_shader(self._shader) if self._shader else source
-            for name, value in self._values.items():
-                material[name] = value
-        for node in scene.nodes:
-            node.material = materials[node.material]
+        dress(scene, self._shader, self._values)
         scene.environment, scene.background = self._environment, self._options.background
         if self._options.light:
             scene.lights = [ts.DirectionalLight(direction, shadows=True) for direction in self._options.light]
@@ -127,10 +127,3 @@ class Stage:
         swept.add_instances(corners, ts.Material(ts.shaders.unlit), turns)
         camera = ts.Camera.framing(swept, aspect, options.toward)
         return [replace(camera, world_to_view=camera.world_to_view @ turn) for turn in turns]
-
-
-def _shader(name: str) -> ts.Shader:
-    if name.lower().endswith(".py"):
-        return load_shader(name)
-    shader: ts.Shader = getattr(ts.shaders, one_of("a shader that is not a .py file", name, ts.shaders.__all__))
-    return shader

@@ -95,6 +95,7 @@ class Materials:
         if (index, is_unlit) not in self._materials:
             source = {} if index is None else self._document.item("materials", index)
             self._materials[index, is_unlit] = self._read(source, is_unlit)
+            self._materials[index, is_unlit][0].name = str(source.get("name", ""))
         return self._materials[index, is_unlit]
 
     def _read(self, material: Json, is_unlit: bool) -> tuple[Material, list[UvChannel]]:

@@ -119,6 +119,7 @@ def _primitives(
         except Error as error:
             raise Error(f"in mesh {index}, primitive {number}, {error}") from None
         if mesh:
+            mesh.name = str(definition.get("name", ""))
             yield mesh, material
 
 

@@ -1,0 +1,158 @@
+import pickle
+from typing import Annotated
+
+import numpy as np
+import pytest
+
+import tileshade as ts
+from tests.inspection.test_replay import example
+from tests.support import FRONT, draw, scene_of
+from tileshade import dsl
+from tileshade.dsl import POSITION, SV_POSITION, SV_TARGET, TEXCOORD1, float2, float3, float4, half
+from tileshade.shaderlib import object_to_clip
+
+Position, Clip, Target = Annotated[float3, POSITION], Annotated[float4, SV_POSITION], Annotated[float4, SV_TARGET]
+BALL, UNLIT = ts.Mesh.sphere(), ts.shaders.unlit
+
+
+@dsl.vertex
+def placed(position: Position) -> Clip:
+    return object_to_clip(position)
+
+
+@dsl.vertex
+def untransformed(position: Position) -> Clip:
+    return float4(position, 1)
+
+
+@dsl.vertex
+def without_w(position: Position) -> Clip:
+    return float4(object_to_clip(position).xyz, 0)
+
+
+@dsl.vertex
+def displaced(position: Position, shift: Annotated[float2, TEXCOORD1]) -> Clip:
+    return object_to_clip(position * shift.x)
+
+
+@dsl.fragment
+def white() -> Target:
+    return float4(1)
+
+
+@dsl.fragment
+def imaginary(position: Clip) -> Target:
+    root = dsl.sqrt(-position.x)
+    return float4(root)
+
+
+@dsl.fragment
+def overflowing(position: Clip) -> Target:
+    area = half(position.x * 100) * half(position.y * 100)
+    return float4(area / (area + 1))
+
+
+@dsl.fragment
+def discarding(position: Clip) -> Target:
+    dsl.clip(-position.x)
+    return float4(1)
+
+
+def ball(vert, frag):
+    return scene_of(BALL, ts.Shader(ts.Pass(vert, frag)))
+
+
+def lit(scene):
+    scene.lights.append(ts.DirectionalLight((0, 0, -1)))
+    return scene
+
+
+def bumpy(srgb):
+    flat = ts.Texture(np.array([[(128, 128, 255)]], np.uint8), srgb=srgb)
+    return lit(scene_of(BALL, ts.shaders.standard, normal_map=flat))
+
+
+FAULTS = {
+    "never transforms the position to clip space": lambda: ball(untransformed, white),
+    "w is 0": lambda: ball(without_w, white),
+    "outside the view": lambda: scene_of(BALL, UNLIT, ts.transform((50, 0, 0))),
+    "behind the camera": lambda: scene_of(BALL, UNLIT, ts.transform((0, 0, 9))),
+    "past the far plane": lambda: scene_of(BALL, UNLIT, ts.transform((0, 0, -2000))),
+    "winding is reversed": lambda: scene_of(ts.Mesh([(0, 0, 0), (0, 1, 0), (1, 0, 0)]), UNLIT),
+    "faces that its normals point from": lambda: scene_of(
+        ts.Mesh(BALL.positions, BALL.indices[:, ::-1], BALL.normals), UNLIT
+    ),
+    "depth test 'greater' rejects": lambda: scene_of(BALL, UNLIT.with_state(depth_test="greater")),
+    "lacks the attribute TEXCOORD1": lambda: ball(displaced, white),
+    "There is no light": lambda: scene_of(BALL, ts.shaders.standard),
+    "root = dsl.sqrt(-position.x)": lambda: ball(placed, imaginary),
+    "area = half(position.x * 100)": lambda: ball(placed, overflowing),
+    "normal map in 'normal_map' is read as sRGB": lambda: bumpy(True),
+    "discards every fragment": lambda: ball(placed, discarding),
+    "blends to no effect": lambda: scene_of(BALL, ts.shaders.unlit_translucent, color=(1, 1, 1, 0)),
+    "nothing to draw": ts.Scene,
+}
+
+
+@pytest.mark.parametrize("expected", FAULTS)
+def test_each_fault_is_named(expected):
+    explanation = draw(FAULTS[expected](), (32, 32), half="emulate").explain()
+    assert expected in explanation
+    assert [
+        other for other in FAULTS if other in explanation and other not in ("outside the view", "winding is reversed")
+    ] in (
+        [expected],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("shader", "message"),
+    [
+        (ts.Shader(ts.Pass(placed, white), lod=500), "no subshader.*max_lod"),
+        (ts.Shader(ts.Pass(placed, white, light_mode="meta")), "no pass for the forward path.*fallback"),
+    ],
+)
+def test_a_shader_that_fits_nowhere_is_refused_with_the_fix(shader, message):
+    scene = scene_of(BALL, shader)
+    scene.max_lod = 100
+    with pytest.raises(ts.Error, match=message):
+        draw(scene, (8, 8))
+
+
+def partly_out_of_view():
+    scene = scene_of(BALL, UNLIT)
+    scene.add(BALL, ts.Material(UNLIT), ts.transform((0, 0, 9)))
+    return scene
+
+
+SOUND = [
+    lambda: bumpy(None),
+    lambda: scene_of(BALL, UNLIT, color=(0, 0, 0)),
+    lambda: scene_of(BALL, ts.shaders.standard, emission=(1, 0, 0)),
+    lambda: scene_of(BALL, ts.shaders.unlit_translucent, color=(0, 0, 0, 0.5)),
+    lambda: scene_of(ts.Mesh.points(BALL.positions), UNLIT),
+    lambda: scene_of(BALL, UNLIT, ts.transform(scale=(-1, 1, 1))),
+    partly_out_of_view,
+]
+
+
+@pytest.mark.parametrize("make", SOUND)
+def test_a_sound_scene_draws_no_alarm(make):
+    assert draw(make(), (32, 32), half="emulate").explain() == ""
+
+
+@pytest.mark.any_device
+@pytest.mark.parametrize("name", ["toon", "outline", "dissolve", "portal", "glass", "lights"])
+def test_the_examples_draw_no_alarm(name, monkeypatch, tmp_path):
+    scene, camera = example(name, monkeypatch, tmp_path)
+    assert draw(scene, (96, 54), camera=camera).explain() == ""
+
+
+def test_each_of_many_views_is_explained_and_a_pickled_frame_is_not():
+    away = ts.Camera.perspective((0, 0, 3), (0, 0, 9))
+    frames = ts.Renderer(16, 16).render_views(scene_of(BALL, UNLIT), [FRONT, away])
+    assert frames[0].explain() == "" and "behind" in frames[1].explain() and "behind" in frames[1:][0].explain()
+    for frame in (frames, pickle.loads(pickle.dumps(frames[1]))):
+        with pytest.raises(ts.Error, match="only one view"):
+            frame.explain()

@@ -1,0 +1,1 @@
+"""Seeing inside a frame: captures, pixel histories, stepping through a shader, and diagnoses."""

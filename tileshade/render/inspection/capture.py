@@ -1,0 +1,76 @@
+"""`renderer.capture`: a frame to look inside."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileshade.dsl import asfloat
+from tileshade.errors import Error, one_of
+from tileshade.images.files import as_path, write_file
+from tileshade.render.inspection.explain import explain
+from tileshade.render.inspection.recording import Recording
+from tileshade.render.inspection.replay import Fragment, Replay
+from tileshade.render.inspection.reports import PassReport, report
+from tileshade.render.inspection.triangles import triangles_per_tile
+from tileshade.scene import checks
+
+
+class Capture:
+    """Later frames, and changes to the scene, leave it as it is. Pixels and draws are those of the scene's own pass."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self._replay = recording, Replay(recording.main)
+        self.color: NDArray[np.uint8] = recording.color
+        self.overdraw = recording.overdraw()
+        self.explanation = explain(recording)
+
+    @cached_property
+    def passes(self) -> list[PassReport]:
+        scene = self._recording.shot.scene
+        return [report(kept, is_effect=kept.sweep.scene is not scene) for kept in self._recording.sweeps]
+
+    @cached_property
+    def triangles_per_tile(self) -> NDArray[np.int64]:
+        return triangles_per_tile(self._recording.main)
+
+    def history(self, x: int, y: int) -> list[Fragment]:
+        """Every fragment at the pixel's centre, in the order of drawing."""
+        return self._replay.history(*checked_pixel(x, y, self._recording.shot.size))
+
+    def debug_pixel(self, x: int, y: int, fragment: int | None = None) -> NDArray[np.float32] | None:
+        """Runs a fragment function in Python, and gives its linear colour, or None if it discards.
+
+        `fragment` is a place in the pixel's history. By default it is the last that wrote a colour.
+        """
+        pixel = checked_pixel(x, y, self._recording.shot.size)
+        if not (fragments := self._replay.history(*pixel, shades=False)):
+            raise Error(f"no triangle covers the centre of pixel ({x}, {y})")
+        if fragment is None:
+            calls = self._recording.main.calls
+            shown = [each for each in fragments if each.outcome == "passed" and calls[each.draw].state.color_mask]
+            chosen = (shown or fragments)[-1]
+        else:
+            chosen = fragments[checks.whole(fragment, "fragment", -len(fragments), len(fragments) - 1)]
+        shaded = self._replay.shade(chosen.hit, pixel, is_muted=False)
+        return None if shaded.discarded else np.array(asfloat(shaded.colors[0]), np.float32)
+
+    def debug_vertex(self, object_id: int, vertex: int, draw: int | None = None) -> dict[str, Any]:
+        """Runs the vertex function in Python, and gives each of its results by name or semantic."""
+        outputs = self._replay.transform(*self._replay.find_vertex(object_id, vertex, draw), is_muted=False)
+        return {str(key): value for key, value in outputs.items()}
+
+    def save(self, path: str | os.PathLike[str], title: str = "Frame") -> None:
+        """Writes one self-contained page."""
+        from tileshade.render.inspection.page import capture_page
+
+        one_of(f"the ending of {path}", as_path(path).suffix.lower(), (".html", ".htm"))
+        write_file(path, capture_page(self, title).encode())
+
+
+def checked_pixel(x: int, y: int, size: tuple[int, int]) -> tuple[int, int]:
+    return checks.whole(x, "x", 0, size[0] - 1), checks.whole(y, "y", 0, size[1] - 1)

@@ -1,0 +1,149 @@
+"""`frame.explain()`: why a picture is empty or black, with the fix."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tileshade.dsl.semantics import Semantic
+from tileshade.dsl.stages import Key
+from tileshade.raster.calls import DrawCall
+from tileshade.raster.view import VIEW
+from tileshade.render.inspection.precision import faults_at, some_of
+from tileshade.render.inspection.recording import Recording
+from tileshade.render.inspection.triangles import fates
+from tileshade.render.studio import has_light
+from tileshade.scene.material import Material
+from tileshade.scene.texture import Texture
+from tileshade.shaderlib.light_data import LIGHTING
+
+_MOST_LINES = 12
+_FRAME_IT = "ts.Camera.framing(scene) sees everything"
+_UNSEEN = {
+    "behind": f"Everything is behind the camera, which looks along its own -z, or +z for OpenCV; {_FRAME_IT}.",
+    "outside": f"Everything is outside the view; {_FRAME_IT}.",
+    "too far": "Everything is outside the view, past the far plane; raise the camera's `far`.",
+    "too near": "Everything is outside the view, before the near plane; lower the camera's `near`, or move it back.",
+    "no area": "Every triangle has no area; check the indices, and for a scale of 0.",
+    "facing away": "Every face in view is culled: its winding is reversed, or it is seen from behind. "
+    "Use mesh.indices = mesh.indices[:, ::-1], or cull='off'.",
+}
+_ARRAYS: dict[Key, str] = {
+    Semantic.NORMAL: "normals",
+    Semantic.TANGENT: "tangents or uvs",
+    Semantic.TEXCOORD0: "uvs",
+    Semantic.COLOR: "colors",
+}
+
+
+def explain(recording: Recording) -> str:
+    """A line for each fault, or nothing."""
+    kept, found = recording.main, dict[str, list[int]]()
+    met, shown = fates(kept), kept.draw("hdr")
+    for call, counts in zip(kept.calls, met, strict=True):
+        for fault in (*_of_positions(call, counts), *_of_mesh(call), *_of_textures(call.material_copy)):
+            found.setdefault(fault, []).append(call.instances.start + 1)
+    lines = [
+        f"Object {ids[0]}{f' and {len(set(ids)) - 1} more' * (len(set(ids)) > 1)}: {fault}"
+        for fault, ids in found.items()
+    ]
+    with kept.only([number for number, call in enumerate(kept.calls) if _is_sky(recording, call)]):
+        is_drawn = (kept.draw("hdr") != shown).any(2)
+    is_drawn |= kept.draw("object_id") != 0
+    if is_drawn.any():
+        lines += _of_colors(recording, shown, is_drawn)
+    elif not any("clip" in line for line in lines):
+        lines.append(_of_nothing(recording, met))
+    more = [f"... and {len(lines) - _MOST_LINES} more."] * (len(lines) > _MOST_LINES)
+    return "\n".join(lines[:_MOST_LINES] + more)
+
+
+def _is_sky(recording: Recording, call: DrawCall) -> bool:
+    return call.instances.start >= recording.shot.scene.poses.count
+
+
+def _of_positions(call: DrawCall, counts: dict[str, int]) -> Iterator[str]:
+    program, total = call.batch.program, sum(counts.values())
+    vertex, span = program.vertex.function.__name__, program.vertex.function.span
+    place = f"{vertex} ({span.file}:{span.line})"
+    if counts["w is 0"] == total and not program.condition:
+        yield f"{place} returns clip positions whose w is 0. Use object_to_clip, or pass float4(position, 1)."
+    elif counts["not finite"] == total:
+        yield f"its clip positions are NaN or infinite. Check the mesh and {place}."
+    elif VIEW not in program.link.position_globals and any(counts[fate] for fate in ("too far", "too near", "behind")):
+        yield f"{place} never transforms the position to clip space. Return object_to_clip(position) as SV_POSITION."
+
+
+def _of_mesh(call: DrawCall) -> Iterator[str]:
+    program, mesh, material = call.batch.program, call.mesh, call.material_copy
+    lacking = program.absent & {signal.key for signal in replace(program, absent=frozenset()).link.attributes}
+    if program.vertex.function.span.in_library:  # the built-in shaders have a good default for the rest
+        lacking &= {Semantic.TEXCOORD0} if material.textures else set()
+    for key in sorted(lacking, key=str):
+        fix = _ARRAYS.get(key) or f"attributes={{dsl.{key}: array}}"
+        yield f"its mesh lacks the attribute {key}, which {material.shader.name} reads. Give the mesh {fix}."
+    if call.state.cull == "back" and program.shape == "triangles" and _is_inside_out(mesh):
+        yield "its winding is reversed, so the faces that its normals point from are culled. Use mesh.indices[:, ::-1]."
+
+
+def _is_inside_out(mesh: Any) -> bool:
+    if mesh.normals is None:
+        return False
+    corners = mesh.indices[:: len(mesh.indices) // 1000 + 1]
+    a, b, c = mesh.positions[corners].astype(float).swapaxes(0, 1)
+    with np.errstate(all="ignore"):
+        facing = np.sum(np.cross(b - a, c - a) * mesh.normals[corners].sum(1), 1)
+    return bool(np.sum(facing < 0) > 9 * np.sum(facing > 0))
+
+
+def _of_textures(material: Material) -> Iterator[str]:
+    properties = material.shader.properties
+    for name in properties.names_("texture") if properties else ():
+        declared, texture = material.declaration(name), material[name]
+        is_normals = declared.default == "bump" or any(word in name.lower() for word in ("normal", "bump"))
+        if is_normals and isinstance(texture, Texture) and texture.is_srgb(declared.holds_color):
+            fix = "Declare it with dsl.texture('bump')" if declared.holds_color else "Load it with srgb=False"
+            yield f"the normal map in {name!r} is read as sRGB, which tilts every normal. {fix}."
+
+
+def _of_nothing(recording: Recording, met: list[dict[str, int]]) -> str:
+    kept, total = recording.main, Counter[str]()
+    calls = [(call, counts) for call, counts in zip(kept.calls, met, strict=True) if not _is_sky(recording, call)]
+    for _, counts in calls:
+        total.update(counts)
+    if not total.total():
+        return "The scene has nothing to draw. Add a mesh that has triangles, with scene.add(mesh, material)."
+    states = [call for call, counts in calls if counts["drawn"] + counts["clipped"]]
+    if not states:
+        return _UNSEEN["facing away" if total["facing away"] else max(_UNSEEN, key=total.__getitem__)]
+    if tests := {call.state.depth_test for call in states} & {"never", "equal", "greater", "gequal"}:
+        return f"The depth test {min(tests)!r} rejects every fragment. Use 'lequal', which keeps what is nearer."
+    if any(call.state.stencil or call.state.scissor or not call.state.color_mask for call in states):
+        return "Triangles are in view, but a stencil test, a scissor or an empty color_mask hides them all."
+    if any(call.batch.program.link.discards for call in states):
+        return "The shader discards every fragment. Check what it passes to `clip`, and the material's cutoff."
+    if any(call.state.blend for call in states):
+        return "Every fragment blends to no effect. Check the alpha that the shader returns."
+    return f"What is in view is too small to cover a pixel; {_FRAME_IT}."
+
+
+def _of_colors(recording: Recording, shown: Any, is_drawn: Any) -> Iterator[str]:
+    kept, is_wrong = recording.main, np.isnan(shown).any(2)
+    is_black = is_drawn & ~(shown[..., :3] > 0).any(2)
+    if recording.half != "float" and (is_black | ~np.isfinite(shown).all(2)).any():
+        wide = Recording(kept.painter.device, kept.painter.decode, "float", recording.shot).main.draw("hdr")
+        is_lost = np.isfinite(wide).all(2) & (~np.isfinite(shown).all(2) | (is_black & (wide[..., :3].max(2) > 0.05)))
+        for fault in [each for each in faults_at(recording, some_of(is_lost, 3)) if each.kind == "overflow"][:1]:
+            is_wrong &= ~is_lost
+            yield f"A half overflowed, in {is_lost.sum():,} pixels. Keep that value in a float.\n{fault}"
+            is_black &= ~is_lost
+    if is_wrong.any():
+        where = [f"\n{each}" for each in faults_at(recording, some_of(is_wrong, 3)) if each.kind == "nan"][:1]
+        fix = "Guard `normalize`, `sqrt`, `pow`, `log` and division"
+        yield f"The colour is NaN, which shows as black, in {is_wrong.sum():,} pixels. {fix}.{''.join(where)}"
+    elif is_black.sum() == is_drawn.sum() and LIGHTING in kept.resident.globals and not has_light(recording.shot.scene):
+        yield "There is no light. Add one to scene.lights, or set scene.ambient or scene.environment."

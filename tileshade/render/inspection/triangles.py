@@ -1,0 +1,88 @@
+"""What becomes of each triangle between the vertex stage and the tiles, worked out on the host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileshade.raster.program import SHAPES
+from tileshade.raster.records import CLUSTER, CULLED
+from tileshade.render.inspection.recording import KeptSweep
+
+# Each triangle gets the first that applies.
+FATES = (
+    "not finite",
+    "w is 0",
+    "behind",
+    "too near",
+    "too far",
+    "outside",
+    "no area",
+    "facing away",
+    "clipped",
+    "drawn",
+)
+TILE = 16  # pixels, in the map of triangles
+_STEP = 1 << 18  # triangles at a time
+
+
+def _classified(kept: KeptSweep) -> Iterator[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]]:
+    """Each triangle's call, its fate, and its (3, 4) clip positions."""
+    for fields in kept.buffers.values():
+        draws, count = fields["draws"], len(fields["triangle_owners"]) * CLUSTER
+        is_mirrored = np.linalg.det(fields["transforms"]["rows"][draws["instance"], :, :3]) < 0
+        for places in (np.arange(start, min(start + _STEP, count)) for start in range(0, count, _STEP)):
+            owners = fields["triangle_owners"][places // CLUSTER]
+            first = draws["first_index"][owners] - draws["first_triangle"][owners] + fields["first_triangle"]
+            corners = fields["indices"][first + places]
+            owners, corners = owners[corners[:, 3] >= 0], corners[corners[:, 3] >= 0]
+            clip = (
+                fields["vertices"].view(np.float32)[draws["first_vertex"][owners, None] + corners[:, :3]].astype(float)
+            )
+            is_flat = draws["group"][owners] % len(SHAPES) == SHAPES.index("triangles")
+            yield fields["calls"][owners], _fates(clip, draws["flips"][owners], is_mirrored[owners], is_flat), clip
+
+
+@np.errstate(all="ignore")
+def _fates(clip: NDArray[Any], flips: NDArray[Any], is_mirrored: NDArray[Any], is_flat: NDArray[Any]) -> NDArray[Any]:
+    x, y, z, w = clip.transpose(2, 0, 1)
+    area = np.sum(np.cross(x, y) * w, 1)
+    flip = np.where((area > 0) != is_mirrored, flips[:, 0], flips[:, 1])
+    tests = [
+        ~np.isfinite(clip).all((1, 2)),
+        (w == 0).all(1),
+        (w <= 0).all(1),
+        (z > w).all(1),
+        (z < 0).all(1),
+        np.any([(side > w).all(1) for side in (x, -x, y, -y)], 0),
+        is_flat & (area == 0),
+        flip == CULLED,
+        (z > w).any(1),
+    ]
+    return np.select(tests, range(len(tests)), len(tests))
+
+
+def fates(kept: KeptSweep) -> list[dict[str, int]]:
+    """For each call, how many of its triangles meet each fate."""
+    counts = np.zeros((len(kept.calls), len(FATES)), np.int64)
+    for calls, fate, _ in _classified(kept):
+        counts += np.bincount(calls * len(FATES) + fate, minlength=counts.size).reshape(counts.shape)
+    return [dict(zip(FATES, row, strict=True)) for row in counts.tolist()]
+
+
+def triangles_per_tile(kept: KeptSweep) -> NDArray[np.int64]:
+    """By their boxes. One that passes behind the camera counts in every tile."""
+    size = np.array(kept.sweep.view.size)
+    steps = np.zeros((size[::-1] + TILE - 1) // TILE + 1, np.int64)
+    for _, fate, every in _classified(kept):
+        clip = every[fate >= FATES.index("clipped")]
+        is_bounded = (clip[..., 3:] > 0).all(1)
+        pixels = (clip[..., :2] / np.maximum(clip[..., 3:], 1e-30) * (0.5, -0.5) + 0.5) * size
+        boxes = np.where(is_bounded, pixels.min(1), 0), np.where(is_bounded, pixels.max(1), size)
+        low, high = (np.clip(corner, 0, size - 1).astype(int).T // TILE for corner in boxes)
+        for x, y, sign in ((*low, 1), (high[0] + 1, low[1], -1), (low[0], high[1] + 1, -1), (*high + 1, 1)):
+            np.add.at(steps, (y, x), sign)
+    return np.asarray(steps.cumsum(0).cumsum(1)[:-1, :-1])

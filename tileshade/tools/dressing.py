@@ -1,0 +1,49 @@
+"""The model and the shader that a command's options name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tileshade as ts
+from tileshade.errors import one_of
+from tileshade.formats.shader_files import load_shader
+
+
+def is_file(shader: str) -> bool:
+    return shader.lower().endswith(".py")
+
+
+def named_shader(name: str) -> ts.Shader:
+    if is_file(name):
+        return load_shader(name)
+    shader: ts.Shader = getattr(ts.shaders, one_of("a shader that is not a .py file", name, ts.shaders.__all__))
+    return shader
+
+
+def property_values(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: ts.Texture.load(value) if isinstance(value, str) else value for name, value in settings}
+
+
+def subject(model: Path | None, root: Path | None) -> ts.Scene:
+    """With no model, a sphere."""
+    scene = ts.Scene() if model is None else ts.load(model, root)
+    if model is None:
+        scene.add(ts.Mesh.sphere(), ts.Material(ts.shaders.standard)).mesh.name = "sphere"
+    if not any(len(node.mesh.indices) for node in scene.nodes):
+        raise ts.Error(f"{model} has no triangles, lines or points to draw")
+    return scene
+
+
+def dress(
+    scene: ts.Scene, shader: ts.Shader | None, values: Mapping[str, Any], originals: Iterable[ts.Material] = ()
+) -> None:
+    """Gives each node its material, or its original, with that shader and those values."""
+    sources = list(originals) or [node.material for node in scene.nodes]
+    materials = {source: source.with_shader(shader) if shader else source for source in set(sources)}
+    for material in materials.values():
+        for name, value in values.items():
+            material[name] = value
+    for node, source in zip(scene.nodes, sources, strict=True):
+        node.material = materials[source]

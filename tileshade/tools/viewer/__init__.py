@@ -1,0 +1,1 @@
+"""`tileshade view`: a model and a shader, live in a browser."""
