@@ -31,7 +31,7 @@ _UNSUPPORTED = {
     "JoinedStr": ("an f-string", "only `print` and `assert` take one"),
     "NamedExpr": ("`:=`", "assign on a line of its own"),
     "Nonlocal": ("`nonlocal`", "return the value, or write it to a buffer"),
-    "Raise": ("`raise`", "use `assert`, which acts only in Python"),
+    "Raise": ("`raise`", "use `assert`"),
     "Set": ("a set", "use a tuple"),
     "SetComp": ("a set", "use a list"),
     "Starred": ("`*` in an assignment", "use a slice"),

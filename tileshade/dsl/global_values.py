@@ -10,7 +10,6 @@ from typing import Any, Generic, Literal, TypeVar, cast
 
 from tileshade.dsl import tracing
 from tileshade.dsl.layout import assemble, full_width, leaves
-from tileshade.dsl.numeric import components
 from tileshade.dsl.textures import Texture
 from tileshade.dsl.types import DslType, HandleType, coerce, coerce_named, read_annotation
 from tileshade.errors import ShaderError
@@ -23,11 +22,11 @@ _UNBOUND: Any = object()
 
 
 def block(name: str, kind: Literal["uniform", "push"], members: Sequence[Member], source: Hashable = None) -> list[Any]:
-    """The scalars of a block that the host fills."""
+    """The members of a block that the host fills."""
     stored = tuple(replace(m, type=m.type.with_kind("uint")) if m.type.kind == "bool" else m for m in members)
     size = max((member.offset + 4 * member.type.size for member in stored), default=0)
     resource, b = Resource(name, kind, source, size, stored), tracing.builder()
-    return components([b.emit("member", member.type, [b.const(UINT, i)], resource) for i, member in enumerate(stored)])
+    return [b.emit("member", member.type, [b.const(UINT, i)], resource) for i, member in enumerate(stored)]
 
 
 def declare(name: str, type: DslType, source: Hashable) -> Any:

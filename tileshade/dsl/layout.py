@@ -120,9 +120,10 @@ def scalars(value: Any) -> list[Any]:
 
 
 def assemble(type: DslType, scalars: Iterator[Any]) -> Any:
-    """The inverse of `scalars`. It takes as many as it needs, and converts them."""
+    """The inverse of `scalars`. It takes as many as it needs, and converts them. A vector may come whole."""
     if isinstance(type, Type):
-        return construct(type, *[next(scalars) for _ in range(type.size)])
+        first = next(scalars)
+        return construct(type, first, *[next(scalars) for _ in range(type.size - getattr(first, "type", UINT).size)])
     values = [assemble(part, scalars) for part in part_types(type)]
     return values if isinstance(type, ArrayType) else cast("Aggregate", type).of_(values)
 

@@ -79,7 +79,8 @@ VECTORS: dict[Type, Any] = {
     type_: type(repr(type_), (Vector,), {"type": type_, "__slots__": ()})
     for type_ in (vector(kind, size) for kind in DTYPES for size in (2, 3, 4))
 }
-NUMERIC = (Op, Vector, np.number, np.bool_, int, float)
+_TYPED = (Op, Vector)
+NUMERIC = (*_TYPED, np.number, np.bool_, int, float)
 
 
 def _unpickle(kind: Kind, data: Any) -> Any:
@@ -100,7 +101,7 @@ def is_literal(value: Any) -> bool:
 
 def type_of(value: Any) -> Type:
     """For a literal, the type that it has on its own."""
-    if isinstance(value, Op | Vector):
+    if isinstance(value, _TYPED):
         return value.type
     if type(value) in _SCALAR_TYPES:
         return _SCALAR_TYPES[type(value)]
@@ -140,6 +141,8 @@ def lift(value: Any) -> Op:
 
 def convert(value: Any, type: Type) -> Any:
     """Converts explicitly, spreading a scalar over a vector."""
+    if value.__class__ is Op and value.result is type:
+        return value
     value = float(value) if isinstance(value, int) and type.kind in FLOATS else value
     source = type_of(value)
     if not isinstance(value, Op):
@@ -167,6 +170,8 @@ def converts_implicitly(source: Type, target: Type) -> bool:
 
 def coerce_numeric(value: Any, type: Type) -> Any:
     """Converts as an assignment does."""
+    if value.__class__ is Op and value.result is type:
+        return value
     value = _from_sequence(value)
     if not isinstance(value, NUMERIC):
         raise ShaderError(f"expected {type}, got {describe(value)}")
@@ -203,7 +208,7 @@ def construct(type: Type, *parts: Any) -> Any:
 
 
 def _from_sequence(value: Any) -> Any:
-    is_flat = isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    is_flat = isinstance(value, (tuple, list)) or (isinstance(value, np.ndarray) and value.ndim == 1)
     if is_flat and 2 <= len(value) <= 4 and all(isinstance(v, NUMERIC) and type_of(v).size == 1 for v in value):
         return construct(vector(common_type(list(value)).kind, len(value)), *value)
     return value
@@ -220,7 +225,10 @@ def swizzle_indices(type: Type, name: str) -> list[int]:
 
 def swizzle(value: Any, name: str) -> Any:
     type = type_of(value)
-    indices, scalars = swizzle_indices(type, name), components(value)
+    indices = swizzle_indices(type, name)
+    if len(indices) == 1 and isinstance(value, Op):
+        return tracing.builder().emit("extract", type.scalar, [value], indices[0])
+    scalars = components(value)
     return construct(vector(type.kind, len(indices)), *(scalars[index] for index in indices))
 
 
@@ -235,7 +243,10 @@ def with_components(value: Any, indices: Sequence[int], new: Any) -> Any:
 
 def apply(name: str, *operands: Any) -> Any:
     """Applies a row of the intrinsic table."""
-    row = TABLE[name]
+    row, first, last = TABLE[name], operands[0], operands[-1]
+    is_settled = len(operands) < 3 and first.__class__ is last.__class__ is Op and first.result is last.result
+    if is_settled and first.result.kind in row.spirv and first.result.size in row.sizes:
+        return tracing.builder()(name, *operands)
     values = [_from_sequence(operand) for operand in operands]
     type = common_type(values)
     if name.startswith("shift") and not is_literal(values[0]) and type.kind in INTEGERS:

@@ -19,6 +19,7 @@ from tileshade.ir.nodes import EFFECTS, JUMPS, READS, Block, Module, Op, Resourc
 from tileshade.ir.types import FLOATS, INTEGERS, Type, vector
 
 _ORDERED = EFFECTS | JUMPS | {"get", "set", "if", "loop", "wave"}
+_WHOLE = (int, np.integer)
 _NEUTRAL = {"add": 0, "subtract": 0, "or": 0, "xor": 0, "raw_shift_left": 0, "raw_shift_right": 0, "multiply": 1}
 
 
@@ -32,6 +33,9 @@ class Scope:
     block: Block = field(default_factory=list)
     known: dict[Hashable, Op] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.chain: list[Scope] = [self, *(self.parent.chain if self.parent else ())]  # from the inside out
+
 
 class Builder:
     def __init__(self, read_only: Collection[Resource] = ()) -> None:
@@ -44,10 +48,13 @@ class Builder:
 
     def const(self, type: Type, value: Any) -> Op:
         """A constant. A half keeps a float's precision until the half mode is known."""
+        if isinstance(value, _WHOLE):  # most are, and few of them are new
+            key: Hashable = type, int(value)
+            return self._constants.get(key) or self._constants.setdefault(key, self.const(type, [value]))
         dtype = np.float32 if type.kind in FLOATS else type.dtype
         array = np.empty(type.size, dtype)
         array[:] = np.asarray(value).astype(dtype)
-        key = (type, array.tobytes())
+        key = type, array.tobytes()
         if key not in self._constants:
             self._constants[key] = Op("const", type, attr=tuple(array.tolist()))
         return self._constants[key]
@@ -76,16 +83,16 @@ class Builder:
         op = Op(name, type, tuple(args), attr, tuple(blocks), self.span)
         if not self.is_pure(op):
             return self._place(op, self.scope)
+        key, scope = (name, type, op.args, attr), self.scope
+        for each in scope.chain:
+            if same := each.known.get(key):
+                return same
         if folded := self._fold(op):
             return folded
-        key = (name, type, op.args, attr)
-        for scope in self._open_scopes():
-            if key in scope.known:
-                return scope.known[key]
-        scope = self.scope
-        needed = max((self._homes[arg].depth for arg in args if arg in self._homes), default=0)
-        while scope.is_loop and scope.parent and needed < scope.depth:
-            scope = scope.parent
+        if scope.is_loop:
+            needed = max([self._homes[arg].depth for arg in args if arg in self._homes], default=0)
+            while scope.is_loop and scope.parent and needed < scope.depth:
+                scope = scope.parent
         scope.known[key] = op
         return self._place(op, scope)
 
@@ -95,7 +102,7 @@ class Builder:
         return op.name not in _ORDERED
 
     def is_visible(self, op: Op) -> bool:
-        return op.name == "const" or self._homes[op] in self._open_scopes()
+        return op.name == "const" or self._homes[op] in self.scope.chain
 
     @contextmanager
     def nested(self, is_loop: bool = False) -> Iterator[Scope]:
@@ -110,7 +117,7 @@ class Builder:
     @contextmanager
     def outermost(self) -> Iterator[None]:
         """Adds to the top-level block, ahead of any `if` or `loop` that is still being built."""
-        inner, self.scope = self.scope, list(self._open_scopes())[-1]
+        inner, self.scope = self.scope, self.scope.chain[-1]
         try:
             yield
         finally:
@@ -122,12 +129,6 @@ class Builder:
             self._place(op, self.scope)
         self.scope.known.update(scope.known)
         scope.block.clear()
-
-    def _open_scopes(self) -> Iterator[Scope]:
-        scope: Scope | None = self.scope
-        while scope:
-            yield scope
-            scope = scope.parent
 
     def _place(self, op: Op, scope: Scope) -> Op:
         scope.block.append(op)
@@ -144,7 +145,7 @@ class Builder:
         name, args = op.name, op.args
         if not args:
             return None
-        first, constant = args[0], all(arg.name == "const" for arg in args)
+        first, constant = args[0], args[0].name == "const" and all(arg.name == "const" for arg in args)
         if name == "extract" and first.name in ("construct", "const"):
             return self.const(op.type, first.attr[op.attr]) if constant else first.args[op.attr]
         if name == "construct":

@@ -25,7 +25,10 @@ _SAMPLES = ("sample", "sample_bias")
 
 
 def lower_derivatives(module: Module) -> None:
-    if not any(op.name in ("quad_pixel", *_SAMPLES, *_LANE_BIT) for op in walk(module.body)):
+    ops = walk(module.body)
+    if {op.name for op in ops}.isdisjoint((*_SAMPLES, *_LANE_BIT)):
+        for mark in (op for op in ops if op.name == "quad_pixel"):
+            mark.name, mark.attr = "convert", None  # to its own type, which the next pass folds away
         return
     marks: list[Op] = []
     has_mark = module.has("quad_pixel")

@@ -21,14 +21,14 @@ _EXACT = {"construct", "extract", "select", "get", "negate", "abs", "min", "max"
 def lower_half(module: Module, mode: HalfMode, has_storage: bool) -> None:
     """Unless they are native, holds halves in floats. To emulate, rounds after every operation that needs it.
 
+    It always rebuilds the module, and so simplifies it.
     `has_storage` says whether the device can address a buffer 16 bits at a time.
     """
     if module.has("load_half") or module.has("store_half"):
         rewrite(module, partial(_through_words, direct=mode == "native" and has_storage))
     if mode == "emulate" and module.has("normalize"):
         rewrite(module, _in_steps)
-    if mode != "native":
-        rewrite(module, partial(_widen, emulate=mode == "emulate"))
+    rewrite(module, None if mode == "native" else partial(_widen, emulate=mode == "emulate"))
 
 
 def _through_words(b: Builder, op: Op, args: list[Op], direct: bool) -> Op | None:

@@ -43,7 +43,7 @@ four words.
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -129,12 +129,14 @@ class Op:
 Block = list[Op]
 
 
-def walk(block: Block) -> Iterator[Op]:
+def walk(block: Block) -> list[Op]:
     """Every operation in program order, each before the contents of its blocks."""
+    ops = []
     for op in block:
-        yield op
+        ops.append(op)
         for inner in op.blocks:
-            yield from walk(inner)
+            ops += walk(inner)
+    return ops
 
 
 def most_iterations(block: Block) -> float:

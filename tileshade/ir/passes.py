@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from tileshade.ir.builder import rewrite
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.derivatives import lower_derivatives
 from tileshade.ir.effects import check_effects
@@ -27,7 +26,6 @@ def finish(
     if lower_textures:
         lower_textures(module)
     lower_half(module, half, half_storage)
-    rewrite(module)
     if for_lavapipe:
         if half == "native":
             narrow_by_bits(module)

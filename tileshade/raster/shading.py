@@ -46,7 +46,8 @@ def keep(
 def pixels_showing(key_quads: dsl.Buffer[int4], start: int, bit: int) -> tuple[int, int]:
     """The triangle at one pixel of a block, and a bit for each pixel that shows it."""
     keys = [key for quad in range(len(PIXELS) // 4) for key in key_quads[start // 4 + quad]]
-    return triangle_number(keys[bit]), sum(int(key == keys[bit]) << other for other, key in enumerate(keys))
+    own = keys[bit]
+    return triangle_number(own), sum(int(key == own) << other for other, key in enumerate(keys))
 
 
 @dsl.kernel(workgroup=WORKGROUP)
