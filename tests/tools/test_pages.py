@@ -59,7 +59,9 @@ def page(browser, request):
 
 def wait_for_color(page, expected, across=0.5):
     script = """([expected, across]) => {
-      const c = document.querySelector("canvas"), seen = c.getContext("2d").getImageData(c.width * across, c.height / 2, 1, 1).data;
+      const copy = new OffscreenCanvas(200, 200).getContext("2d");
+      copy.drawImage(document.querySelector("canvas"), 0, 0, 200, 200);
+      const seen = copy.getImageData(200 * across, 100, 1, 1).data;
       return expected.every((value, i) => Math.abs(seen[i] - value) < 6);
     }"""
     for _ in range(1200):  # the page's policy forbids the eval that wait_for_function uses

@@ -29,7 +29,8 @@ def run_file(path: str | os.PathLike[str]) -> dict[str, Any]:
         if isinstance(error, SyntaxError) and error.text and error.lineno:
             start = len(error.text[: (error.offset or 1) - 1].encode())
             raise ShaderError(
-                error.msg, Span(error.filename or str(file), error.lineno, start, start + 1, error.text)
+                f"{type(error).__name__}: {error.msg}",
+                Span(error.filename or str(file), error.lineno, start, start + 1, error.text),
             ) from error
         raise Error(f"{file}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from error
     finally:

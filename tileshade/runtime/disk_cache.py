@@ -5,18 +5,20 @@ from __future__ import annotations
 import hashlib
 import os
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from tileshade.errors import Error
 from tileshade.images.files import read_file, write_file
 
 MOST_ENTRIES = 2000
+IS_PAUSED = ContextVar("is_paused", default=False)  # for code that no one will compile again
 _SUFFIX = ".kernel"
 
 
 def folder() -> Path | None:
     """None where the cache is switched off."""
-    chosen = os.environ.get("TILESHADE_CACHE_DIR")
+    chosen = "" if IS_PAUSED.get() else os.environ.get("TILESHADE_CACHE_DIR")
     if chosen is not None:
         return Path(chosen) if chosen else None
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tileshade")

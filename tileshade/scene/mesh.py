@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -213,24 +213,30 @@ class Mesh(Editable):
         return cls(positions, indices, topology="lines", **arrays)
 
     @classmethod
+    def _shape(cls, make: Callable[..., dict[str, Any]], *sizes: Any) -> Mesh:
+        mesh = cls(**make(*sizes))
+        mesh.name = make.__name__
+        return mesh
+
+    @classmethod
     def sphere(cls, radius: float = 1.0, segments: int = 64, rings: int = 32) -> Mesh:
-        return cls(**shapes.sphere(checks.number(radius, "radius", above=0), segments, rings))
+        return cls._shape(shapes.sphere, checks.number(radius, "radius", above=0), segments, rings)
 
     @classmethod
     def box(cls, size: ArrayLike = 1.0) -> Mesh:
         """`size` is one length, or three."""
-        return cls(**shapes.box(checks.triple(size, "size")))
+        return cls._shape(shapes.box, checks.triple(size, "size"))
 
     @classmethod
     def plane(cls, size: float = 1.0) -> Mesh:
         """A square on the ground, facing +y."""
-        return cls(**shapes.plane(checks.number(size, "size", above=0)))
+        return cls._shape(shapes.plane, checks.number(size, "size", above=0))
 
     @classmethod
     def torus(cls, radius: float = 1.0, thickness: float = 0.3, segments: int = 64, sides: int = 32) -> Mesh:
         """A ring around the y axis. `thickness` is the radius of its tube."""
         sizes = checks.number(radius, "radius", above=0), checks.number(thickness, "thickness", above=0)
-        return cls(**shapes.torus(*sizes, segments, sides))
+        return cls._shape(shapes.torus, *sizes, segments, sides)
 
     def __repr__(self) -> str:
         return f"<Mesh: {self.vertex_count} vertices, {len(self.indices)} {self._topology}>"

@@ -179,6 +179,7 @@ def _with_negative_vectors(arguments: Sequence[str]) -> list[str]:
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # as a program: the collector would keep walking the shaders' syntax trees, and again at exit
         gc.freeze()
+        gc.set_threshold(20_000)
         atexit.register(gc.freeze)
     options = _parser().parse_args(_with_negative_vectors(sys.argv[1:] if arguments is None else arguments))
     with warnings.catch_warnings():

@@ -30,7 +30,7 @@ def subject(model: Path | None, root: Path | None) -> ts.Scene:
     """With no model, a sphere."""
     scene = ts.Scene() if model is None else ts.load(model, root)
     if model is None:
-        scene.add(ts.Mesh.sphere(), ts.Material(ts.shaders.standard)).mesh.name = "sphere"
+        scene.add(ts.Mesh.sphere(), ts.Material(ts.shaders.standard))
     if not any(len(node.mesh.indices) for node in scene.nodes):
         raise ts.Error(f"{model} has no triangles, lines or points to draw")
     return scene

@@ -12,6 +12,7 @@ const row = (name, value) => make("label", { className: "row" }, make("span", {}
 const faint = (text) => make("span", { className: "faint" }, text);
 
 function warn(text) {
+  if ($("alert").textContent === text) return;
   $("alert").textContent = text;
   $("alert").hidden = !text;
 }

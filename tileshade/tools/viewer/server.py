@@ -20,7 +20,7 @@ from tileshade.render.inspection.page import page
 from tileshade.tools.viewer.session import Session
 
 _LOOPBACK = ("127.0.0.1", "localhost")  # with any port, so that it can be forwarded
-_POLL_SECONDS = 0.02
+_POLL_SECONDS, _SETTLING_SECONDS = 0.005, 0.001
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY"}
 
 
@@ -63,29 +63,27 @@ class Server:
                 await connection.send_json(await self._work(self._shader_news))
                 async for message in connection:
                     if message.type is WSMsgType.TEXT:
-                        picture, answer = await self._work(self._answer, message.data)
-                        if picture:
-                            await connection.send_bytes(picture)
+                        answer = await self._work(self._answer, message.data)
+                        if "picture" in answer:
+                            await connection.send_bytes(answer.pop("picture"))
                         await connection.send_json(answer)
         finally:
             self._sockets.discard(connection)
         return connection
 
-    def _answer(self, text: str) -> tuple[bytes, dict[str, Any]]:
+    def _answer(self, text: str) -> dict[str, Any]:
         session, kind = self._session, "frame"
+        answers = {"frame": session.frame, "history": session.history, "explanation": session.explanation}
         try:
             state = json.loads(text)
-            if (kind := state["type"]) == "frame":
-                picture, answer = (b"", {"error": session.error}) if session.error else session.frame(state)
-                return picture, {"type": kind, **answer}
-            return b"", {"type": kind, **{"history": session.history, "explanation": session.explanation}[kind](state)}
+            return {"type": (kind := state["type"]), **answers[kind](state)}
         except (ts.Error, AssertionError, MemoryError) as error:
-            return b"", {"type": kind, "error": str(error) or type(error).__name__}
+            return {"type": kind, "error": str(error) or type(error).__name__}
         except (ValueError, TypeError, LookupError, AttributeError) as error:
-            return b"", {"type": "frame", "error": f"the page sent a request that is not valid ({error!r})"}
+            return {"type": "frame", "error": f"the page sent a request that is not valid ({error!r})"}
 
     async def watch(self) -> None:
-        """Reloads the shader once its file has changed, and has then stayed as it is for one poll."""
+        """Reloads the shader once its file has changed, and has then stayed as it is for a moment."""
         file, loaded, seen = self._session.file, object(), object()
         while True:
             stamp = None
@@ -97,7 +95,7 @@ class Server:
                 news = await self._work(self._shader_news)
                 await asyncio.gather(*(each.send_json(news) for each in self._sockets), return_exceptions=True)
             seen = stamp
-            await asyncio.sleep(_POLL_SECONDS if file else 3600)
+            await asyncio.sleep(3600 if not file else _POLL_SECONDS if seen == loaded else _SETTLING_SECONDS)
 
 
 async def _serve(server: Server, listener: socket.socket) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 import tileshade as ts
@@ -23,22 +24,42 @@ from tileshade.ir.types import Type
 from tileshade.raster.targets import FRAME_OUTPUTS
 from tileshade.render.inspection.pictures import as_picture
 from tileshade.render.studio import with_light
+from tileshade.runtime import disk_cache
 from tileshade.scene import checks
 from tileshade.tools.dressing import dress, is_file, named_shader, property_values, subject
 
 OUTPUTS = [name for name in FRAME_OUTPUTS if name not in ("hdr", "flow")]
-_BACKDROP = (0.11, 0.12, 0.15)
+_BACKDROP = np.array((28, 31, 38, 255), np.uint8)  # which JPEG keeps exactly
 _FOV, _LARGEST_SIDE, _MOST_FRAGMENTS = 35, 4096, 64
+
+
+def _encoded(picture: NDArray[np.uint8]) -> bytes:
+    """The picture's size and the corner of what is not backdrop, as four 16-bit numbers, and then a JPEG of that."""
+    is_drawn = picture.view(np.uint32)[..., 0] != _BACKDROP.view(np.uint32)
+    (left, right), (top, bottom) = (
+        (places[0], places[-1] + 1) if len(places := np.flatnonzero(is_drawn.any(axis))) else (0, 1) for axis in (0, 1)
+    )
+    whole, encoded = Image.frombuffer("RGBX", picture.shape[1::-1], picture, "raw", "RGBX", 0, 1), io.BytesIO()
+    whole.crop((left, top, right, bottom)).save(encoded, "JPEG", quality=92)
+    return np.array([*whole.size, left, top], "<u2").tobytes() + encoded.getvalue()
+
+
+def orbit_camera(bounds: NDArray[Any], state: Mapping[str, Any]) -> ts.Camera:
+    radius, (width, height) = float(np.linalg.norm(np.ptp(bounds, axis=0))) / 2 or 1, state["size"]
+    reach = radius / math.sin(math.radians(_FOV / 2)) * max(1, height / width)
+    pose = ts.transform(bounds.mean(0) + radius * np.array(state["target"]), (-state["pitch"], state["yaw"], 0))
+    distance = reach * state["zoom"]
+    return ts.Camera.opengl(pose @ ts.transform((0, 0, distance)), _FOV, distance / 1000, distance + 100 * reach)
 
 
 class Session:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options, self._values = options, property_values(options.set)
         self._scene = scene = subject(options.model, options.root)
-        scene.background = _BACKDROP
+        scene.background = tuple(_BACKDROP / 255)
         scene.environment = options.environment and ts.Environment.load(options.environment)
         self._originals = [node.material for node in scene.nodes]
-        self._middle, self._radius = scene.bounds.mean(0), float(np.linalg.norm(np.ptp(scene.bounds, axis=0))) / 2 or 1
+        self._bounds = scene.bounds
         self._renderer, self._settings = ts.Renderer(1, 1, device=options.device), tuple[Any, ...]()
         self._animation: int | None = None
         self._latest: ts.Frame | None = None
@@ -53,10 +74,16 @@ class Session:
         halves = ["auto", "float", "emulate", *["native"] * self._renderer.device.info.float16]
         switches = {"output": OUTPUTS, "path": ["forward", "deferred", "vertex_lit"], "half": halves}
         animations = [each.name or f"Animation {number}" for number, each in enumerate(self._scene.animations)]
-        return {"title": " · ".join(names) or "sphere", "switches": switches, "animations": animations}
+        return {
+            "title": " · ".join(names) or "sphere",
+            "backdrop": _BACKDROP[:3].tolist(),
+            "switches": switches,
+            "animations": animations,
+        }
 
     def reload(self) -> None:
         """Values that were set on the page stay, where they still fit."""
+        disk_cache.IS_PAUSED.set(self._latest is not None)  # until the next frame is drawn
         try:
             dress(self._scene, named_shader(str(self.file)), {}, self._originals)
         except (ts.Error, SystemExit) as error:
@@ -109,23 +136,20 @@ class Session:
         if (chosen := state["animation"]) is not None or self._animation is not None:
             scene.animate(chosen, 0 if chosen is None else state["time"] % (scene.animation(chosen).duration or 1))
             self._animation = chosen
-        reach = self._radius / math.sin(math.radians(_FOV / 2)) * max(1, size[1] / size[0])
-        pose = ts.transform(self._middle + self._radius * np.array(state["target"]), (-state["pitch"], state["yaw"], 0))
-        distance = reach * state["zoom"]
-        camera = ts.Camera.opengl(pose @ ts.transform((0, 0, distance)), _FOV, distance / 1000, distance + 100 * reach)
+        camera = orbit_camera(self._bounds, state)
         return with_light(scene, camera), camera, {"time": state["time"], "path": state["path"]}
 
-    def frame(self, state: Mapping[str, Any]) -> tuple[bytes, dict[str, Any]]:
-        """A JPEG, and what to say with it."""
+    def frame(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        if self.error:
+            return {"error": self.error}
         (scene, camera, settings), output = self._arguments(state), one_of("output", state["output"], OUTPUTS)
         start = time.perf_counter()
         self._latest = self._renderer.render(scene, camera, output, **settings)
+        disk_cache.IS_PAUSED.set(False)
         milliseconds, picture = 1000 * (time.perf_counter() - start), as_picture(output, self._latest.outputs[output])
         if output != "color":
-            picture = np.where(picture[..., 3:] > 0, picture, np.multiply((*_BACKDROP, 1), 255).astype("u1"))
-        encoded = io.BytesIO()
-        Image.frombuffer("RGBX", picture.shape[1::-1], picture, "raw", "RGBX", 0, 1).save(encoded, "JPEG", quality=92)
-        return encoded.getvalue(), {"milliseconds": milliseconds}
+            picture = np.where(picture[..., 3:] > 0, picture, _BACKDROP)
+        return {"picture": _encoded(picture), "milliseconds": milliseconds}
 
     def explanation(self, state: Mapping[str, Any]) -> dict[str, Any]:
         return {"explanation": self._latest.explain() if self._latest else ""}

@@ -1,4 +1,4 @@
-const HOME = { yaw: 30, pitch: 15, zoom: 1, target: [0, 0, 0] };
+const HOME = { yaw: 30, pitch: 15, zoom: 0.85, target: [0, 0, 0] };
 const VIEW_HEIGHT = 2.1; // in the model's radii, at a zoom of 1
 const MOST_PIXELS = 1280 * 1024;
 const canvas = $("picture");
@@ -8,6 +8,9 @@ let changed = {};
 let isWaiting = true;
 let isStale = true;
 let playedAt = null;
+let figuresDue = 0;
+let painted = Promise.resolve();
+let drawnBox = [0, 0, canvas.width, canvas.height];
 
 function ask(type, more = {}) {
   socket.send(JSON.stringify({ ...state, type, values: changed, ...more }));
@@ -22,7 +25,6 @@ function redraw() {
     state.time += (performance.now() - playedAt) / 1000;
     playedAt = performance.now();
   }
-  $("clock").textContent = `${state.time.toFixed(2)} s`;
   isWaiting = true;
   ask("frame");
 }
@@ -71,16 +73,24 @@ function fragment({ name, triangle_id, depth, outcome, color, shown }) {
   return make("div", { className: "note" }, heading, make("span", { className: outcome === "passed" ? "good" : "bad" }, verdict), about);
 }
 
+// A few times a second while playing, since new text repaints the page.
+function showFigures(milliseconds) {
+  if (playedAt !== null && performance.now() < figuresDue) return;
+  figuresDue = performance.now() + 400;
+  $("speed").textContent = `${state.size.join("×")} · ${milliseconds.toFixed(1)} ms`;
+  $("clock").textContent = `${state.time.toFixed(2)} s`;
+}
+
 const answers = {
   shader({ controls }) {
-    $("controls").replaceChildren(...(controls.length ? controls.map(control) : [faint("This shader has none.")]));
     if (!canvas.dataset.frames) isWaiting = false;
     canvas.dataset.frames ??= 0;
     redraw();
+    $("controls").replaceChildren(...(controls.length ? controls.map(control) : [faint("This shader has none.")]));
   },
   frame({ error, milliseconds }) {
     warn(error ?? "");
-    if (!error) $("speed").textContent = `${state.size.join("×")} · ${milliseconds.toFixed(1)} ms`;
+    if (!error) showFigures(milliseconds);
     isWaiting = false;
     if (isStale || (playedAt !== null && !error)) redraw();
   },
@@ -95,15 +105,30 @@ const answers = {
   explanation: ({ error, explanation }) => warn(error ?? (explanation || "No fault was found in this frame.")),
 };
 
-socket.onmessage = async ({ data: message }) => {
+// Only the box around the model is sent, decoded and repainted.
+function paint(bitmap, left, top, width, height) {
+  const context = canvas.getContext("2d", { alpha: false, desynchronized: true });
+  if (canvas.width !== width || canvas.height !== height) {
+    Object.assign(canvas, { width, height });
+    drawnBox = [0, 0, width, height];
+  }
+  context.fillStyle = `rgb(${data.backdrop})`;
+  context.fillRect(...drawnBox);
+  context.drawImage(bitmap, left, top);
+  drawnBox = [left, top, bitmap.width, bitmap.height];
+  bitmap.close();
+  canvas.dataset.frames++;
+}
+
+socket.binaryType = "arraybuffer";
+socket.onmessage = ({ data: message }) => {
   if (typeof message === "string") {
     const answer = JSON.parse(message);
     return answers[answer.type](answer);
   }
-  const bitmap = await createImageBitmap(message);
-  Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
-  canvas.getContext("2d").drawImage(bitmap, 0, 0);
-  canvas.dataset.frames++;
+  const [width, height, left, top] = new Uint16Array(message, 0, 4);
+  const decoded = createImageBitmap(new Blob([new Uint8Array(message, 8)]), { colorSpaceConversion: "none" });
+  painted = Promise.all([decoded, painted]).then(([bitmap]) => paint(bitmap, left, top, width, height));
 };
 socket.onclose = () => warn("tileshade view has stopped.");
 
