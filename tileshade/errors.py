@@ -26,6 +26,7 @@ class Span:
     start: int
     end: int
     text: str
+    language: str = ""  # unless it is Python
 
     @property
     def in_library(self) -> bool:
@@ -52,7 +53,8 @@ class ShaderError(Error):
         if not spans:
             return self.message
         first, *callers = spans
-        lines = [f"{first.file}:{first.line}: {self.message}", first.excerpt()]
+        language = first.language and f"in {first.language}, "
+        lines = [f"{first.file}:{first.line}: {language}{self.message}", first.excerpt()]
         for span in callers:
             lines += [f"  called from {span.file}:{span.line}", span.excerpt()]
         return "\n".join(lines)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from tileshade.errors import Error, one_of
 from tileshade.images.color import typed_rgba
@@ -98,6 +99,7 @@ class PassState:
     fill: Literal["solid", "wireframe"] = "solid"
     line_width: float = 1
     point_size: float = 1
+    controls: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None  # state, from a material's keywords
 
     @property
     def blending(self) -> Blend | None:

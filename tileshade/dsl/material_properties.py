@@ -19,7 +19,7 @@ from tileshade.errors import ShaderError, one_of
 from tileshade.images.color import Linear, linear_rgba, typed_rgba
 from tileshade.images.sampled import SampledImage
 from tileshade.ir.nodes import Op
-from tileshade.ir.types import FLOAT2, FLOATS, Type
+from tileshade.ir.types import BOOL, FLOAT2, FLOATS, Type
 
 T = TypeVar("T")
 
@@ -86,6 +86,9 @@ class Properties(Struct):
         declared = cls.properties_[field]
         if declared.kind == "color" and isinstance(value, tuple | list | np.ndarray | Linear):
             value = declared.linear(value, f"{cls.__name__}.{field}")[: cls.color_size_(field)]
+        elif declared.kind == "keyword" and isinstance(value, int | float) and value % 1 == 0:
+            is_switch = cls.fields_[field].type is BOOL  # which, as in Unity, may be set to 0 or 1
+            value = bool(value) if is_switch and value in (0, 1) else int(value)
         elif declared.kind == "texture" and not isinstance(value, Texture):
             value = declared.image(value)
         return super().field_value_(field, value)

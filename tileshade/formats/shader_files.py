@@ -1,4 +1,4 @@
-"""Shaders in Python files."""
+"""Shaders in files: Python, or Unity's."""
 
 from __future__ import annotations
 
@@ -6,22 +6,50 @@ import os
 import runpy
 import sys
 import traceback
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from tileshade.errors import Error, ShaderError, Span
 from tileshade.images.files import as_path, read_file
 from tileshade.scene.shader import Shader
 
+SUFFIXES = (".py", ".shader")
 
-def run_file(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Runs a file as an import would, with its folder on the path, and gives what it defines."""
+
+@dataclass(frozen=True)
+class Loaded:
+    names: dict[str, Any]  # what the file defines
+    files: list[Path]  # it, and those beside it that it imports or includes
+
+    @property
+    def shader(self) -> Shader:
+        shaders = {name: value for name, value in self.names.items() if isinstance(value, Shader)}
+        if "shader" not in shaders and len(set(shaders.values())) != 1:
+            listed = ", ".join(shaders) or "none"
+            raise Error(f"{self.files[0]} must define one ts.Shader, or name one `shader`; it has {listed}")
+        return shaders.get("shader") or shaders.popitem()[1]
+
+
+def run_file(path: str | os.PathLike[str], root: str | os.PathLike[str] | None = None) -> Loaded:
     file = as_path(path)
-    if file.suffix.lower() != ".py":
-        raise Error(f"cannot read {file}: a shader's name must end in .py")
+    if file.suffix.lower() not in SUFFIXES:
+        raise Error(f"cannot read {file}: a shader's name must end in .py or .shader")
+    if file.suffix.lower() == ".py":
+        return _run_python(file)
+    from tileshade.formats.shaderlab.translation import translate_file
+
+    translation = translate_file(file, None if root is None else as_path(root))
+    return Loaded(translation.run(), translation.files)
+
+
+def _run_python(file: Path) -> Loaded:
+    """As an import would, with its folder on the path. Modules that it imports from there are read afresh each time."""
     read_file(file)
+    known, helpers = set(sys.modules), []
     sys.path.insert(0, folder := str(file.resolve().parent))
     try:
-        return runpy.run_path(str(file), run_name=file.stem)
+        names = runpy.run_path(str(file), run_name=file.stem)
     except Error:
         raise
     except Exception as error:
@@ -35,11 +63,18 @@ def run_file(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise Error(f"{file}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(folder)
+        for name in sys.modules.keys() - known:
+            source = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if (
+                source.with_suffix("") in (stem := Path(folder, *name.split(".")), stem / "__init__")
+                if source.name
+                else False
+            ):
+                helpers.append(source)
+                del sys.modules[name]
+    return Loaded(names, [file, *helpers])
 
 
-def load_shader(path: str | os.PathLike[str]) -> Shader:
-    """Runs a Python file, and gives the `ts.Shader` that it calls `shader`, or its only one."""
-    shaders = {name: value for name, value in run_file(path).items() if isinstance(value, Shader)}
-    if "shader" not in shaders and len(set(shaders.values())) != 1:
-        raise Error(f"{path} must define one ts.Shader, or name one `shader`; it has {', '.join(shaders) or 'none'}")
-    return shaders.get("shader") or shaders.popitem()[1]
+def load_shader(path: str | os.PathLike[str], root: str | os.PathLike[str] | None = None) -> Shader:
+    """From a Unity file, whose includes must lie under `root`; or the `shader`, or the only one, of a Python file."""
+    return run_file(path, root).shader

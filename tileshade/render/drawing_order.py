@@ -63,7 +63,7 @@ class DrawingOrder:
         self, scene: Scene, selection: Selection, constants: Constants, view: Viewpoint, cutouts: bool
     ) -> None:
         self._selection, self._constants, self._cutouts = selection, constants, cutouts
-        self._choices: dict[tuple[Shader, Path], Choice | None] = {}
+        self._choices: dict[tuple[Shader, Path, object], Choice | None] = {}
         self._models: dict[Callable[..., Any], int] = {}
         self._far_to_near: list[tuple[range, Mesh]] = []
         drawn = [(*self._calls(self._item(node)), node) for node in scene.nodes if self._includes(node)]
@@ -114,9 +114,11 @@ class DrawingOrder:
     def _calls(self, item: _Item, path: Path | None = None) -> tuple[int, list[DrawCall]]:
         """Its queue too. What the G-buffer cannot hold is drawn forward."""
         selection = self._selection
-        key = item.material.shader, path or (selection.path if selection.purpose == "picture" else "forward")
-        if key not in self._choices:
-            self._choices[key] = choose(key[0], selection, key[1])
+        shader, path = item.material.shader, path or (selection.path if selection.purpose == "picture" else "forward")
+        source = Source(item.material, item.overrides, shader)
+        keywords = self._constants.block(source).keywords if shader.has_controls else ()
+        if (key := (shader, path, keywords)) not in self._choices:
+            self._choices[key] = choose(shader.controlled_by(dict(keywords)) if keywords else shader, selection, path)
         if (choice := self._choices[key]) is None:
             return 0, []
         calls = [call for each in choice.passes for call in self._pass_calls(item, choice, each)]

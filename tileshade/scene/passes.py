@@ -43,6 +43,8 @@ class Pass(PassState, _Functions):
         one_of("light_mode", self.light_mode, get_args(LightMode))
         if self.lighting is not None:
             expect_role(self.lighting, "function")
+        if self.controls is not None and not callable(self.controls):
+            raise Error(f"controls is a function from a material's keywords to state, not {self.controls!r}")
         one_of("cull", self.cull, get_args(Cull))
         one_of("depth_test", self.depth_test, get_args(Comparison))
         one_of("order", self.order, ("submission", "depth"))

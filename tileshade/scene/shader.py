@@ -104,6 +104,7 @@ class Shader:
         self._subshaders = subshaders or (SubShader(*parts, **settings),)  # type: ignore[arg-type]
         self._fallback = None if fallback is None else checks.instance(fallback, Shader, "a fallback")
         self.properties = properties_class(stage.function for each in self.passes for stage in each.stages)
+        self.has_controls = any(each.controls for each in self.passes)
         self.name = name or (self.properties or self.passes[0].frag).__name__
 
     @classmethod
@@ -127,6 +128,15 @@ class Shader:
     def with_state(self, **state: Any) -> Shader:
         """The same shader with some state, or settings such as `queue`, changed: `standard.with_state(cull="off")`."""
         return Shader(*(each.with_state(**state) for each in self._subshaders), name=self.name, fallback=self._fallback)
+
+    def controlled_by(self, keywords: Mapping[str, Any]) -> Shader:
+        """With the state that its passes' `controls` give."""
+
+        def settled(each: Pass) -> Pass:
+            return replace(each, **each.controls(keywords), controls=None) if each.controls else each
+
+        subshaders = (SubShader(*map(settled, each.passes), **each.settings) for each in self._subshaders)
+        return Shader(*subshaders, name=self.name, fallback=self._fallback)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Shader, name=self.name, fallback=self._fallback), self._subshaders

@@ -102,6 +102,11 @@ def has_added_light() -> bool:
 
 
 @dsl.function
+def added_light() -> StoredLight:
+    return stored_light(_object_light(ADDED_LIGHT.value))
+
+
+@dsl.function
 def main_light(position: float3 | None = None, normal: float3 | None = None) -> Light:
     """The brightest directional light, or a black one. Its shadow and cookie need the surface's position and normal.
 

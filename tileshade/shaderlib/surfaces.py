@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from tileshade import dsl
-from tileshade.dsl import dot, float2, float3, float4, half, half3, half4, reflect, saturate
+from tileshade.dsl import dot, float2, float3, float3x4, float4, half, half3, half4, reflect, saturate
 from tileshade.dsl.tracing import builtin
 from tileshade.shaderlib.ambient import reflected_light
 from tileshade.shaderlib.brdf import blinn_phong, cook_torrance, environment_brdf, metallic_colors
 from tileshade.shaderlib.light_data import FEATURES, Light
 from tileshade.shaderlib.lights import additional_light, additional_light_count, lambert, main_light
+
+_NOTHING = float3x4(*[0] * 12)
 
 
 @dsl.struct
@@ -23,6 +25,7 @@ class Vertex:
     uv2: float2 = float2(0)
     color: float4 = float4(1)
     custom: float4 = float4(0)  # for a vertex function to pass on to the surface function
+    extra: float3x4 = _NOTHING  # and more room for that
 
 
 @dsl.struct
@@ -38,6 +41,8 @@ class SurfaceInput:
     tangent_view_direction: half3 = half3(0, 0, 1)
     screen_position: float4 = float4(0, 0, 0, 1)
     is_front: bool = True
+    extra: float3x4 = _NOTHING
+    world_tangent: float4 = float4(1, 0, 0, 1)
 
 
 @dsl.struct

@@ -47,7 +47,7 @@ class FixedFunction:
     fourth_map: dsl.Texture2D = dsl.texture("white")
 
 
-def _parsed(text: str) -> Combiner:
+def parse_combiner(text: str) -> Combiner:
     found = _COMBINER.fullmatch(text.lower())
     if not found:
         raise Error(
@@ -124,7 +124,7 @@ def fixed_function(*combiners: str, lighting: bool = True, **state: Any) -> Shad
     if len(combiners) > 4 or not all(isinstance(text, str) for text in combiners):
         raise Error(f"a fixed-function shader has up to four combiners, each a string, not {combiners!r}")
     halves = [text.split(",", 1) for text in combiners or ("texture * primary",)]
-    stages = tuple((_parsed(pair[0]), _parsed(pair[-1])) for pair in halves)
+    stages = tuple((parse_combiner(pair[0]), parse_combiner(pair[-1])) for pair in halves)
     vertex = light_vertex if one_of("lighting", lighting, (True, False)) else tint_vertex
     state.setdefault("name", "FixedFunction")
     shader = surface_shader(_surface(stages, lighting), "lambert", vertex=vertex, per_vertex=True, **state)

@@ -57,6 +57,7 @@ class Varyings:
     uv2: float2
     color: float4
     custom: float4
+    extra: dsl.float3x4
     vertex_light: float3
 
 
@@ -106,7 +107,7 @@ def _transformed(recipe: _Recipe, mesh: MeshVertex, properties: Any) -> Varyings
     position, normal = shaderlib.object_to_world(v.position), shaderlib.object_to_world_normal(v.normal)
     tangent, light = shaderlib.object_to_world_tangent(v.tangent), shaderlib.vertex_lighting(position, normal)
     clip = shaderlib.object_to_clip(v.position)
-    return Varyings(clip, v.position, position, normal, tangent, v.uv, v.uv2, v.color, v.custom, light)
+    return Varyings(clip, v.position, position, normal, tangent, v.uv, v.uv2, v.color, v.custom, v.extra, light)
 
 
 @dsl.function
@@ -117,6 +118,7 @@ def _described(recipe: _Recipe, v: Varyings, front: bool, properties: Any) -> tu
     i = SurfaceInput(
         v.uv, v.uv2, v.color, v.custom, v.object_position, v.position, normal, view, in_tangent_space, v.clip, front
     )
+    i.extra, i.world_tangent = v.extra, v.tangent
     s: Surface = _call(recipe.surface, i, properties)
     if recipe.alpha == "cutout":
         dsl.clip(s.alpha - _cutoff(properties))

@@ -73,10 +73,10 @@ def _add_render(command: argparse.ArgumentParser) -> None:
 
 def _add_subject(command: argparse.ArgumentParser, shader: str, has_environment: bool = True) -> None:
     add = command.add_argument
-    add(shader, help="a .py file, or one of ts.shaders, for every material")
+    add(shader, help="a .py or .shader file, or one of ts.shaders, for every material")
     about = "set a property of every material to a number, numbers between commas, or an image file"
     add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=about)
-    add("--root", type=Path, help="models may refer to files under this folder")
+    add("--root", type=Path, help="models and shaders may refer to files under this folder")
     if has_environment:
         add("--environment", type=Path, metavar="IMAGE", help="an equirectangular picture that lights the model")
 
@@ -91,6 +91,13 @@ def _add_compile(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=lambda o: compile_file(o.file, o.output, o.half, dict(o.set), o.show))
 
 
+def _add_import(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", type=Path)
+    command.add_argument("-o", "--output", type=Path, metavar="FILE.py", help="default: standard output")
+    command.add_argument("--root", type=Path, help="it may include files under this folder")
+    command.set_defaults(run=_import)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tileshade", description="Render with Python shaders on any Vulkan device.")
     parser.add_argument("--version", action="version", version=f"tileshade {ts.__version__}")
@@ -98,6 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_render(render := commands.add_parser("render", help="draw glTF, GLB, OBJ, PLY and STL models"))
     demo = commands.add_parser("demo", help="draw a built-in scene")
     _add_compile(commands.add_parser("compile", help="write a Python file's shaders and kernels as SPIR-V"))
+    _add_import(commands.add_parser("import", help="turn a Unity .shader file into Python"))
     check = commands.add_parser("doctor", help="check that this machine can render, and say how to fix it")
     timer = commands.add_parser("bench", help="time a few built-in scenes on this device")
     timer.add_argument("--frames", type=int, default=9, help="for each scene (default: %(default)s)")
@@ -149,7 +157,7 @@ def _view(options: argparse.Namespace) -> int:
 
 def _capture(options: argparse.Namespace) -> int:
     scene, (width, height) = subject(options.model, options.root), options.size
-    dress(scene, options.shader and named_shader(options.shader), property_values(options.set))
+    dress(scene, options.shader and named_shader(options.shader, options.root), property_values(options.set))
     scene.environment = options.environment and ts.Environment.load(options.environment)
     with ts.Renderer(width, height, options.samples, device=options.device) as renderer:
         camera = ts.Camera.framing(scene, width / height)
@@ -163,6 +171,12 @@ def _precision(options: argparse.Namespace) -> int:
     from tileshade.tools.precision import compare_precision
 
     return compare_precision(options)
+
+
+def _import(options: argparse.Namespace) -> int:
+    from tileshade.tools.importing import import_shader
+
+    return import_shader(options.file, options.output, options.root)
 
 
 def _bench(options: argparse.Namespace) -> int:

@@ -65,7 +65,7 @@ def _translated(code: bytes, view: str) -> str:
 
 
 def compile_file(path: Path, folder: Path, half: HalfMode, fixed: Mapping[str, Any], view: str | None) -> int:
-    units = _units(run_file(path))
+    units = _units(run_file(path).names)
     if not units:
         raise ts.Error(f"{path} defines no ts.Shader, @dsl.vertex, @dsl.fragment or @dsl.kernel")
     known = {name for unit in units.values() for function in unit for name in constants_of(function)}

@@ -8,17 +8,19 @@ from typing import Any
 
 import tileshade as ts
 from tileshade.errors import one_of
-from tileshade.formats.shader_files import load_shader
+from tileshade.formats.shader_files import SUFFIXES, load_shader
 
 
 def is_file(shader: str) -> bool:
-    return shader.lower().endswith(".py")
+    return shader.lower().endswith(SUFFIXES)
 
 
-def named_shader(name: str) -> ts.Shader:
+def named_shader(name: str, root: Path | None = None) -> ts.Shader:
     if is_file(name):
-        return load_shader(name)
-    shader: ts.Shader = getattr(ts.shaders, one_of("a shader that is not a .py file", name, ts.shaders.__all__))
+        return load_shader(name, root)
+    shader: ts.Shader = getattr(
+        ts.shaders, one_of("a shader that is not a .py or .shader file", name, ts.shaders.__all__)
+    )
     return shader
 
 

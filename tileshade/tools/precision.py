@@ -26,7 +26,7 @@ _PIXELS_TRACED = 8
 def compare_precision(options: argparse.Namespace) -> int:
     """The status is 1 where the pictures differ."""
     scene, size = subject(options.model, options.root), checks.size(*options.size)
-    dress(scene, named_shader(options.shader), property_values(options.set))
+    dress(scene, named_shader(options.shader, options.root), property_values(options.set))
     camera = ts.Camera.framing(scene, size[0] / size[1])
     shot, device = Shot(with_light(scene, camera), camera, options.time, size), default_device(options.device)
     wide, narrow = Recording(device, True, "float", shot), Recording(device, True, "emulate", shot)

@@ -51,7 +51,7 @@ class Stage:
         checks.whole(1 if options.turntable is None else options.turntable, "--turntable", 1, MOST_FRAMES)
         checks.number(options.fps, "--fps", above=0)
         self._outputs = options.outputs or default_outputs(kind)
-        self._shader = options.shader and named_shader(options.shader)
+        self._shader = options.shader and named_shader(options.shader, options.root)
         self._values = property_values(options.set)
         self._environment = options.environment and ts.Environment.load(options.environment)
 

@@ -66,7 +66,7 @@ class Session:
         self.file = Path(options.shader) if options.shader and is_file(options.shader) else None
         self.error = ""
         if not self.file:
-            dress(scene, options.shader and named_shader(options.shader), self._values)
+            dress(scene, options.shader and named_shader(options.shader, options.root), self._values)
 
     @property
     def about(self) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Unity `.shader` files, translated into Python."""

@@ -1,0 +1,1 @@
+"""Cg and HLSL, translated into the DSL."""

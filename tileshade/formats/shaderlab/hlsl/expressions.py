@@ -1,0 +1,312 @@
+"""HLSL expressions, as Python's. What has an effect becomes a statement of its own, ahead of the one that holds it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tileshade.dsl.types import LONGEST_LIST
+from tileshade.errors import ShaderError, suggestion
+from tileshade.formats.shaderlab.hlsl import intrinsics, operators
+from tileshade.formats.shaderlab.hlsl.library import Signature
+from tileshade.formats.shaderlab.hlsl.output import MATERIAL, Line, field_name
+from tileshade.formats.shaderlab.hlsl.scopes import Scopes
+from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, place_of
+from tileshade.formats.shaderlab.hlsl.types import (
+    FLOAT,
+    INT,
+    SAMPLER_STATE,
+    VOID,
+    Array,
+    Number,
+    Record,
+    Texture,
+    Type,
+    parts_of,
+    scalar_count,
+)
+from tileshade.formats.shaderlab.hlsl.values import Binding, Value, called, common_type, converted, literal
+from tileshade.formats.shaderlab.text import Place
+
+if TYPE_CHECKING:
+    from tileshade.formats.shaderlab.hlsl.program import Program
+
+
+class Expressions:
+    def __init__(self, program: Program, place: Place) -> None:
+        self.program, self.scopes, self.place = program, Scopes(program), place
+        self.lines: list[Line] = []
+        self.weight = 0
+
+    def emit(self, text: str) -> None:
+        self.lines.append(Line(text, self.place))
+
+    def value(self, node: Node) -> Value:
+        self.weight += 1
+        try:
+            method: Callable[..., Value] = getattr(self, f"_{node.data}")
+            return method(*node.children)
+        except ShaderError as error:
+            error.spans = error.spans or [place_of(node).span]
+            raise
+
+    def perform(self, node: Node) -> None:
+        """For its effects alone."""
+        if node.data == "sequence":
+            for each in node.children:
+                self.perform(each)
+        elif node.data == "step_after":
+            self._step_before(*reversed(node.children))
+        elif (value := self.value(node)).type == VOID and value.text:
+            self.emit(value.text)
+
+    def held(self, value: Value, name: str = "value") -> Value:
+        """In a variable of its own."""
+        variable = self.scopes.temporary(name, value.type)
+        self.emit(f"{variable.text} = {value.text}")
+        return variable
+
+    def assign(self, target: Value, value: Value) -> Value:
+        self.emit(f"{self.scopes.written(target)} = {converted(value, target.type).text}")
+        return target
+
+    def filled(self, type: Type, value: Value | None = None) -> Value:
+        """With one value in every component, or else zeros."""
+        if isinstance(type, Number) and not type.rows:
+            return converted(value or literal(0), type)
+        if isinstance(type, Array):
+            return Value(f"[{self.filled(type.element, value).text}] * {type.length}", type, Binding.PRODUCT)
+        return called(
+            "unity.filled",
+            type,
+            Value(self.program.spelling(type), type),
+            *[value] if value and value.known != 0 else [],
+        )
+
+    def initial(self, node: Node, type: Type) -> Value:
+        """A value, or a list in braces, which may leave out its inner braces."""
+        if node.data != "list":
+            return converted(self.value(node), type)
+        items, parts = node.children[1:], parts_of(type)
+        if len(items) == len(parts):
+            return self._assembled(type, [self.initial(*each) for each in zip(items, parts, strict=True)])
+        scalars = self.scalars(node)
+        if len(scalars) != scalar_count(type):
+            raise place_of(node).error(f"{type} takes {scalar_count(type)} numbers, not {len(scalars)}")
+        remaining = iter(scalars)
+
+        def take(part: Type) -> Value:
+            if isinstance(part, Number) and part.is_scalar:
+                return converted(next(remaining), part)
+            return self._assembled(part, [take(each) for each in parts_of(part)])
+
+        return take(type)
+
+    def scalars(self, node: Node) -> list[Value]:
+        def split(value: Value) -> list[Value]:
+            if isinstance(value.type, Number) and value.type.is_scalar:
+                return [value]
+            names = [f".{field_name(each)}" for each in getattr(value.type, "fields", ())]
+            parts = parts_of(value.type)
+            return [s for i, part in enumerate(parts) for s in split(value.part(names[i] if names else f"[{i}]", part))]
+
+        return (
+            [each for item in node.children[1:] for each in self.scalars(item)]
+            if node.data == "list"
+            else split(self.value(node))
+        )
+
+    def _assembled(self, type: Type, parts: Sequence[Value]) -> Value:
+        if isinstance(type, Array):
+            return Value(f"[{', '.join(converted(each, type.element, is_cast=True).text for each in parts)}]", type)
+        return (
+            parts[0]
+            if isinstance(type, Number) and type.is_scalar
+            else called(self.program.spelling(type), type, *parts)
+        )
+
+    def length(self, node: Node) -> int:
+        known = self.value(node).known
+        if known is None or not 1 <= known <= LONGEST_LIST:
+            raise place_of(node).error(f"the length of an array must be a constant from 1 to {LONGEST_LIST:,}")
+        return int(known)
+
+    def _number(self, word: Word) -> Value:
+        text = word.lower()
+        if len(text) > 100:
+            raise ShaderError("this number is too long")
+        if whole := re.fullmatch(r"(0x[0-9a-f]+|\d+)([ul]*)", text):
+            is_octal = re.fullmatch("0[0-7]+", whole[1])
+            value = literal(int(whole[1], 16 if "x" in text else 8 if is_octal else 10))
+            return converted(value, Number("uint")) if "u" in whole[2] else value
+        return literal(float(text.rstrip("fhlu")))
+
+    def _name(self, word: Word) -> Value:
+        return literal(word == "true") if word in ("true", "false") else self.scopes.look_up(word)
+
+    def _binary(self, left: Node, symbol: Word, right: Node) -> Value:
+        return operators.binary(symbol.value, self.value(left), self.value(right))
+
+    def _prefix(self, symbol: Word, operand: Node) -> Value:
+        return operators.prefix(symbol.value, self.value(operand))
+
+    def _conditional(self, test: Node, then: Node, otherwise: Node) -> Value:
+        return operators.choice(self.value(test), self.value(then), self.value(otherwise))
+
+    def _sequence(self, first: Node, second: Node) -> Value:
+        self.perform(first)
+        return self.value(second)
+
+    def _assignment(self, left: Node, symbol: Word, right: Node) -> Value:
+        value, target = self.value(right), self.value(left)
+        return self.assign(target, value) if symbol == "=" else self._update(target, symbol[:-1], value)
+
+    def _update(self, target: Value, symbol: str, value: Value) -> Value:
+        result = converted(operators.binary(symbol, target, value), target.type)
+        rest = result.text.removeprefix(f"{target.text} {symbol} ")
+        if (
+            result.binding in (Binding.SUM, Binding.PRODUCT)
+            and rest in (value.text, f"({value.text})")
+            and target.target == target.text
+        ):
+            self.emit(f"{self.scopes.written(target)} {symbol}= {value.text}")
+            return target
+        return self.assign(target, result)
+
+    def _step_before(self, symbol: Word, operand: Node) -> Value:
+        return self._update(self.value(operand), symbol[0], literal(1))
+
+    def _step_after(self, operand: Node, symbol: Word) -> Value:
+        before = self.held(target := self.value(operand), "before")
+        self._update(target, symbol[0], literal(1))
+        return before
+
+    def _cast(self, word: Word, operand: Node) -> Value:
+        type, value = self.program.named_type(word), self.value(operand)
+        if type != value.type and not isinstance(type, Number) and scalar_count(value.type) == 1:
+            return self.filled(type, value)
+        if isinstance(type, Number) and type.rows and value.type == Number(value.number.kind, scalar_count(type)):
+            return called(str(type), type, value)
+        return replace(converted(value, type, is_cast=True), is_literal=False)
+
+    def _index(self, owner: Node, node: Node) -> Value:
+        value, index = self.value(owner), self.value(node)
+        if isinstance(value.type, Texture):
+            return intrinsics.loaded(value, index)
+        if not isinstance(value.type, Array | Number):
+            raise ShaderError(f"{value.type} cannot be indexed")
+        index, parts = index if index.type == Number("uint") else converted(index, INT), parts_of(value.type)
+        if index.known is not None and not 0 <= index.known < len(parts):
+            raise ShaderError(f"{value.type} has no element {index.known}")
+        return value if parts == [value.type] else value.part(f"[{index.text}]", parts[0])
+
+    def _member(self, owner: Node, word: Word) -> Value:
+        value, name = self.value(owner), word.value
+        self.program.members.add(name)
+        if isinstance(type := value.type, Record):
+            if name not in type.fields:
+                raise word.place.error(f"{type} has no field {name!r}{suggestion(name, type.fields)}")
+            return value.part(f".{field_name(name)}", type.fields[name].type)
+        if isinstance(type, Array) and name == "Length":
+            return literal(type.length)
+        if isinstance(type, Number) and type.rows and re.fullmatch(r"(_m[0-3]{2}){1,4}|(_[1-4]{2}){1,4}", name):
+            cells = [[int(digit) - ("m" not in name) for digit in pair] for pair in re.findall(r"\d\d", name)]
+            if all(row < type.rows and column < type.size for row, column in cells):
+                picked = [value.part(f"[{row}][{column}]", Number(type.kind)) for row, column in cells]
+                whole = self._assembled(Number(type.kind, len(picked)), picked)
+                return replace(
+                    whole, target=value.target and ", ".join(each.target for each in picked), root=value.root
+                )
+        elif (
+            isinstance(type, Number)
+            and len(name) <= 4
+            and any({*name} <= {*each[: type.size]} for each in ("xyzw", "rgba"))
+        ):
+            result = Number(type.kind, len(name))
+            return converted(value, result) if type.is_scalar else value.part(f".{name}", result)
+        raise word.place.error(f"{type} has no component {name!r}")
+
+    def _method(self, owner: Node, word: Word, arguments: Node) -> Value:
+        texture, values = self.value(owner), [self.value(each) for each in arguments.children]
+        if word == "Load" and len(values) == 1:
+            return intrinsics.loaded(texture, *values)
+        if word == "GetDimensions" and len(values) == 2 and isinstance(texture.type, Texture):
+            for target, axis in zip(values, "zw", strict=True):
+                self.assign(target, Value(f"unity.texel_size({texture.text}).{axis}", FLOAT))
+            return Value("", VOID)
+        if word not in intrinsics.METHODS:
+            raise word.place.unsupported(f"the method {word}")
+        return intrinsics.sampled(intrinsics.METHODS[word], texture, values)
+
+    def _call(self, word: Word, arguments: Node) -> Value:
+        values = [self.value(each) for each in arguments.children]
+        if isinstance(type := self.program.find_type(word), Number):
+            return self._constructed(type, values)
+        legacy = intrinsics.LEGACY_SAMPLING.fullmatch(word)
+        is_built_in = legacy or word in intrinsics.NAMES or word in ("sincos", "modf")
+        if signature := self.program.overload(word, [each.type for each in values], must_fit=not is_built_in):
+            return self._called(signature, values)
+        if legacy and values:
+            if legacy[1] in ("lod", "bias", "proj") and len(values) == 2 and not values[1].text.isidentifier():
+                values[1] = self.held(values[1], "at")
+            return intrinsics.sampled_the_old_way(legacy[1], values[0], values[1:])
+        if word == "sincos" and len(values) == 3:
+            angle = self.held(values[0], "angle") if values[0].root == values[1].root else values[0]
+            for target, name in zip(values[1:], ("sin", "cos"), strict=True):
+                self.assign(target, intrinsics.intrinsic(name, [angle]))
+            return Value("", VOID)
+        if word == "modf" and len(values) == 2:
+            number = self.held(values[0])
+            self.assign(values[1], whole := intrinsics.intrinsic("trunc", [number]))
+            return operators.binary("-", number, whole)
+        if word not in intrinsics.NAMES:
+            raise ShaderError(f"`{word}` does not take {len(values)} arguments")
+        return intrinsics.intrinsic(word.value, values)
+
+    def _constructed(self, type: Number, values: list[Value]) -> Value:
+        if len(values) == 1 and (
+            scalar_count(values[0].type) != scalar_count(type) or bool(values[0].number.rows) == bool(type.rows)
+        ):
+            return replace(converted(values[0], type, is_cast=True), is_literal=False)
+        if (count := sum(scalar_count(each.number) for each in values)) != scalar_count(type):
+            raise ShaderError(f"{type} takes {scalar_count(type)} components, not {count}")
+        return called(
+            str(type),
+            type,
+            *(replace(each, text=f"*{each.bound(Binding.ATOM)}") if each.number.rows else each for each in values),
+        )
+
+    def _called(self, signature: Signature, values: list[Value]) -> Value:
+        """A function returns its result, and then what it writes."""
+        self.weight += signature.weight
+        values = values + [
+            self.value(each.default) for each in signature.parameters[len(values) :] if each.default is not True
+        ]
+        pairs = [
+            (each, value)
+            for each, value in zip(signature.parameters, values, strict=False)
+            if each.type != SAMPLER_STATE
+        ]
+        statics = [(self.scopes.static(name), is_written) for name, is_written in signature.statics.items()]
+        passed = [converted(value, each.type or value.number) for each, value in pairs if each.is_read]
+        passed += [value for value, _ in statics] + [Value(MATERIAL, VOID)] * signature.takes_material
+        self.scopes.takes_material |= signature.takes_material
+        result = called(signature.spelling, signature.result or common_type(*values), *passed)
+        written = [(value, each.type or value.type) for each, value in pairs if each.is_written]
+        written += [(value, value.type) for value, is_written in statics if is_written]
+        if not written:
+            return result
+        returned = [self.scopes.temporary("result", result.type)] if result.type != VOID else []
+        landings = [
+            target
+            if target.target == target.text and converted(Value("_", type), target.type).text == "_"
+            else self.scopes.temporary("result", type)
+            for target, type in written
+        ]
+        self.emit(f"{', '.join(self.scopes.written(each) for each in returned + landings)} = {result.text}")
+        for (target, _), landing in zip(written, landings, strict=True):
+            if landing is not target:
+                self.assign(target, landing)
+        return returned[0] if returned else Value("", VOID)

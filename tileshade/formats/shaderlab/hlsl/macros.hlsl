@@ -1,0 +1,149 @@
+// Unity's macros. Texture functions drop the arguments that are samplers.
+#define SHADER_TARGET 45
+#define SHADER_API_VULKAN 1
+#define SHADER_API_DESKTOP 1
+#define SHADER_LIBRARY_VERSION_MAJOR 14
+#define UNITY_COMPILER_HLSL 1
+#define UNITY_VERSION 202230
+#define VERSION_GREATER_EQUAL(major, minor) ((major) <= 14)
+#define UNITY_REVERSED_Z 1
+#define UNITY_NEAR_CLIP_VALUE 1.0
+#define UNITY_RAW_FAR_CLIP_VALUE 0.0
+#define UNITY_USE_NATIVE_HDR 1
+#define UNITY_SHOULD_SAMPLE_SH 1
+#define UNITY_VPOS_TYPE float4
+#define UNITY_POSITION(name) float4 name : SV_POSITION
+#define FRONT_FACE_TYPE bool
+#define FRONT_FACE_SEMANTIC SV_IsFrontFace
+#define IS_FRONT_VFACE(face, front, back) ((face) ? (front) : (back))
+#define UNITY_UNROLL
+#define UNITY_UNROLLX(count)
+#define UNITY_LOOP
+#define UNITY_BRANCH
+#define UNITY_FLATTEN
+#define CBUFFER_START(name)
+#define CBUFFER_END
+#define UNITY_INITIALIZE_OUTPUT(type, name) name = (type)0;
+#define ZERO_INITIALIZE(type, name) name = (type)0;
+#define UNITY_OPAQUE_ALPHA(alpha) alpha = 1.0
+
+// Every property can differ between instances, and there is one eye.
+#define UNITY_VERTEX_INPUT_INSTANCE_ID
+#define UNITY_VERTEX_OUTPUT_STEREO
+#define UNITY_SETUP_INSTANCE_ID(input)
+#define UNITY_TRANSFER_INSTANCE_ID(input, output)
+#define UNITY_INITIALIZE_VERTEX_OUTPUT_STEREO(output)
+#define UNITY_TRANSFER_VERTEX_OUTPUT_STEREO(input, output)
+#define UNITY_SETUP_STEREO_EYE_INDEX_POST_VERTEX(input)
+#define UNITY_INSTANCING_BUFFER_START(name)
+#define UNITY_INSTANCING_BUFFER_END(name)
+#define UNITY_INSTANCING_CBUFFER_START(name)
+#define UNITY_INSTANCING_CBUFFER_END
+#define UNITY_DEFINE_INSTANCED_PROP(type, name) type name;
+#define UNITY_ACCESS_INSTANCED_PROP(buffer, name) name
+#define UNITY_APPLY_DITHER_CROSSFADE(pixel)
+
+#define TRANSFORM_TEX(uv, name) ((uv).xy * name##_ST.xy + name##_ST.zw)
+#define TRANSFORM_UV(index) v.texcoord.xy
+#define UNITY_PROJ_COORD(coordinate) coordinate
+#define TEXTURE2D(name) Texture2D name
+#define TEXTURE2D_X(name) Texture2D name
+#define TEXTURE2D_HALF(name) Texture2D name
+#define TEXTURE2D_FLOAT(name) sampler2D_float name
+#define TEXTURE2D_X_FLOAT(name) sampler2D_float name
+#define TEXTURE2D_ARRAY(name) Texture2DArray name
+#define TEXTURE3D(name) Texture3D name
+#define TEXTURECUBE(name) TextureCube name
+#define SAMPLER(name) SamplerState name
+#define TEXTURE2D_PARAM(name, state) Texture2D name, SamplerState state
+#define TEXTURECUBE_PARAM(name, state) TextureCube name, SamplerState state
+#define TEXTURE2D_ARGS(name, state) name, state
+#define TEXTURECUBE_ARGS(name, state) name, state
+#define SAMPLE_TEXTURE2D(name, state, uv) name.Sample(state, uv)
+#define SAMPLE_TEXTURE2D_X(name, state, uv) name.Sample(state, uv)
+#define SAMPLE_TEXTURE2D_LOD(name, state, uv, level) name.SampleLevel(state, uv, level)
+#define SAMPLE_TEXTURE2D_X_LOD(name, state, uv, level) name.SampleLevel(state, uv, level)
+#define SAMPLE_TEXTURE2D_BIAS(name, state, uv, bias) name.SampleBias(state, uv, bias)
+#define SAMPLE_TEXTURE2D_GRAD(name, state, uv, across, down) name.SampleGrad(state, uv, across, down)
+#define SAMPLE_TEXTURE2D_ARRAY(name, state, uv, layer) name.Sample(state, float3((uv).xy, layer))
+#define SAMPLE_TEXTURE2D_ARRAY_LOD(name, state, uv, layer, level) name.SampleLevel(state, float3((uv).xy, layer), level)
+#define SAMPLE_TEXTURE3D(name, state, at) name.Sample(state, at)
+#define SAMPLE_TEXTURE3D_LOD(name, state, at, level) name.SampleLevel(state, at, level)
+#define SAMPLE_TEXTURECUBE(name, state, at) name.Sample(state, at)
+#define SAMPLE_TEXTURECUBE_LOD(name, state, at, level) name.SampleLevel(state, at, level)
+#define LOAD_TEXTURE2D(name, texel) name.Load(int3(texel, 0))
+#define LOAD_TEXTURE2D_X(name, texel) name.Load(int3(texel, 0))
+#define SAMPLE_DEPTH_TEXTURE(name, ...) tex2D(name, __VA_ARGS__).r
+#define SAMPLE_DEPTH_TEXTURE_LOD(name, at) tex2Dlod(name, at).r
+#define SAMPLE_DEPTH_TEXTURE_PROJ(name, at) tex2Dproj(name, at).r
+#define SAMPLE_RAW_DEPTH_TEXTURE(name, uv) tex2D(name, uv)
+#define UNITY_SAMPLE_DEPTH(texel) (texel).r
+#define UNITY_SAMPLE_1CHANNEL(name, uv) tex2D(name, uv).a
+#define UNITY_DECLARE_TEX2D(name) Texture2D name
+#define UNITY_DECLARE_TEX2D_NOSAMPLER(name) Texture2D name
+#define UNITY_DECLARE_TEX2DARRAY(name) Texture2DArray name
+#define UNITY_DECLARE_TEX3D(name) Texture3D name
+#define UNITY_DECLARE_TEXCUBE(name) TextureCube name
+#define UNITY_DECLARE_DEPTH_TEXTURE(name) sampler2D_float name
+#define UNITY_DECLARE_SCREENSPACE_TEXTURE(name) Texture2D name
+#define UNITY_SAMPLE_TEX2D(name, uv) name.Sample(uv)
+#define UNITY_SAMPLE_TEX2D_LOD(name, uv, level) name.SampleLevel(uv, level)
+#define UNITY_SAMPLE_TEX2D_SAMPLER(name, other, uv) name.Sample(uv)
+#define UNITY_SAMPLE_TEX2DARRAY(name, at) name.Sample(at)
+#define UNITY_SAMPLE_TEX2DARRAY_LOD(name, at, level) name.SampleLevel(at, level)
+#define UNITY_SAMPLE_TEX3D(name, at) name.Sample(at)
+#define UNITY_SAMPLE_TEXCUBE(name, at) name.Sample(at)
+#define UNITY_SAMPLE_TEXCUBE_LOD(name, at, level) name.SampleLevel(at, level)
+#define UNITY_SAMPLE_SCREENSPACE_TEXTURE(name, uv) name.Sample(uv)
+
+#define COMPUTE_EYEDEPTH(depth) depth = -UnityObjectToViewPos(v.vertex).z
+#define DECODE_EYEDEPTH(depth) LinearEyeDepth(depth)
+#define COMPUTE_DEPTH_01 (-UnityObjectToViewPos(v.vertex).z * _ProjectionParams.w)
+#define COMPUTE_VIEW_NORMAL normalize(mul((float3x3)UNITY_MATRIX_IT_MV, v.normal))
+#define UNITY_Z_0_FAR_FROM_CLIPSPACE(z) ComputeFogFactor(z)
+#define UNITY_TRANSFER_DEPTH(depth)
+#define UNITY_OUTPUT_DEPTH(depth) return 0
+#define SCALED_NORMAL v.normal
+#define TANGENT_SPACE_ROTATION float3 binormal = normalize(cross(v.normal, v.tangent.xyz)) * v.tangent.w; float3x3 rotation = float3x3(v.tangent.xyz, binormal, v.normal)
+
+#define UNITY_FOG_COORDS(index) float fogCoord : TEXCOORD##index;
+#define UNITY_TRANSFER_FOG(output, clip) output.fogCoord = ComputeFogFactor((clip).z)
+#define UNITY_APPLY_FOG(distance, color) color.rgb = MixFog(color.rgb, distance)
+#define UNITY_APPLY_FOG_COLOR(distance, color, fog) color.rgb = MixFogColor(color.rgb, fog, distance)
+
+// A shadow coordinate is a position in world space.
+#define SHADOW_COORDS(index) float3 _ShadowCoord : TEXCOORD##index;
+#define UNITY_SHADOW_COORDS(index) SHADOW_COORDS(index)
+#define LIGHTING_COORDS(first, second) SHADOW_COORDS(second)
+#define UNITY_LIGHTING_COORDS(first, second) SHADOW_COORDS(second)
+#define TRANSFER_SHADOW(output) output._ShadowCoord = TransformObjectToWorld(v.vertex);
+#define UNITY_TRANSFER_SHADOW(output, uv) TRANSFER_SHADOW(output)
+#define UNITY_TRANSFER_LIGHTING(output, uv) TRANSFER_SHADOW(output)
+#define TRANSFER_VERTEX_TO_FRAGMENT(output) TRANSFER_SHADOW(output)
+#define SHADOW_ATTENUATION(input) MainLightRealtimeShadow(float4(input._ShadowCoord, 1))
+#define UNITY_SHADOW_ATTENUATION(input, position) MainLightRealtimeShadow(float4((position).xyz, 1))
+#define LIGHT_ATTENUATION(input) tileshade_attenuation(input._ShadowCoord)
+#define UNITY_LIGHT_ATTENUATION(name, input, position) half name = tileshade_attenuation(position);
+#define V2F_SHADOW_CASTER_NOPOS
+#define V2F_SHADOW_CASTER float4 pos : SV_POSITION
+#define TRANSFER_SHADOW_CASTER_NOPOS(output, clip) clip = UnityObjectToClipPos(v.vertex);
+#define TRANSFER_SHADOW_CASTER(output) output.pos = UnityObjectToClipPos(v.vertex);
+#define TRANSFER_SHADOW_CASTER_NORMALOFFSET(output) TRANSFER_SHADOW_CASTER(output)
+#define SHADOW_CASTER_FRAGMENT(input) return 0;
+#define UnityClipSpaceShadowCasterPos(position, normal) UnityObjectToClipPos(position)
+#define UnityApplyLinearShadowBias(clip) (clip)
+#define GetMainLightShadowSamplingData() (ShadowSamplingData)0
+#define GetMainLightShadowParams() half4(1, 1, 0, 0)
+#define SampleShadowmap(map, coordinate, ...) MainLightRealtimeShadow(coordinate)
+
+#define DECLARE_LIGHTMAP_OR_SH(lightmap, harmonics, index) float2 lightmap : TEXCOORD##index; half3 harmonics : HARMONICS
+#define OUTPUT_LIGHTMAP_UV(uv, tiling, output) output = (uv).xy;
+#define OUTPUT_SH(normal, output)
+#define SAMPLE_GI(uv, harmonics, normal) SampleSH(normal)
+#define SAMPLE_SHADOWMASK(uv) half4(1, 1, 1, 1)
+#define LIGHT_LOOP_BEGIN(count) for (uint lightIndex = 0; lightIndex < count; lightIndex++) {
+#define LIGHT_LOOP_END }
+
+#define INTERNAL_DATA float3x3 tangentToWorld;
+#define WorldNormalVector(input, normal) mul(normal, input.tangentToWorld)
+#define WorldReflectionVector(input, normal) reflect(reflect(input.worldRefl, input.tangentToWorld[2]), normalize(mul(normal, input.tangentToWorld)))

@@ -1,0 +1,171 @@
+"""One Pass or surface program, as the Python expression that makes it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from tileshade.errors import Error, ShaderError
+from tileshade.formats.shaderlab.document import Block, Code, Document
+from tileshade.formats.shaderlab.fixed import fixed_function_code
+from tileshade.formats.shaderlab.hlsl.output import Output
+from tileshade.formats.shaderlab.hlsl.preprocessor import Expander
+from tileshade.formats.shaderlab.hlsl.program import Program
+from tileshade.formats.shaderlab.hlsl.scopes import GlobalIsWritten
+from tileshade.formats.shaderlab.hlsl.types import Type
+from tileshade.formats.shaderlab.hlsl.values import Value
+from tileshade.formats.shaderlab.keywords import Keywords, Pragma, pragmas_of
+from tileshade.formats.shaderlab.project import Project
+from tileshade.formats.shaderlab.properties import Properties
+from tileshade.formats.shaderlab.stages import translate_stages
+from tileshade.formats.shaderlab.surfaces import translate_surface
+from tileshade.formats.shaderlab.text import Place, Text
+from tileshade.state import PassState
+from tileshade.unity.state import pass_state
+
+_MOST_WRITTEN_GLOBALS = 32
+_OTHER_STAGES = {
+    "geometry": "a geometry stage",
+    "hull": "tessellation",
+    "domain": "tessellation",
+    "kernel": "a compute kernel",
+}
+_ASKED_OF_MACROS = ("_SPECULAR_SETUP", "_SPECULAR_COLOR")  # by the prelude
+
+
+def python_text(value: Any) -> str:
+    """A literal, or one of the library's dataclasses without its defaults."""
+    if is_dataclass(value) and not isinstance(value, type):
+        given = ((each.name, getattr(value, each.name), each.default) for each in fields(value))
+        return f"ts.{type(value).__name__}({', '.join(f'{name}={own!r}' for name, own, default in given if own != default)})"
+    return repr(value)
+
+
+def keyword_arguments(values: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={python_text(value)}" for name, value in values.items()]
+
+
+@dataclass
+class _Uniforms:
+    properties: Properties
+    keywords: Keywords
+    program: Program | None = None
+
+    def value(self, name: str, type: Type | None, initial: str | None) -> Value | None:
+        assert self.program
+        return (type is None and self.keywords.value(name)) or self.properties.value(
+            name, type, initial, self.program.spelling
+        )
+
+
+class Passes:
+    def __init__(self, document: Document, project: Project) -> None:
+        self._document, self._project = document, project
+        self.output, self.properties = Output(), Properties(document)
+
+    def attempt(self, block: Block, light_mode: str) -> str:
+        """Where keywords change the very shape of the code, they keep their first values."""
+        try:
+            return self._restarting(block, light_mode, is_frozen=False)
+        except ShaderError as error:
+            keywords = self._keywords(block, light_mode, is_frozen=True)
+            with suppress(ShaderError):
+                text = self._restarting(block, light_mode, is_frozen=True)
+                if keywords.frozen:
+                    warnings.warn(
+                        f"{', '.join(keywords.frozen)} cannot be switched, since otherwise: {error}", stacklevel=1
+                    )
+                return text
+            raise
+
+    def _restarting(self, block: Block, light_mode: str, is_frozen: bool) -> str:
+        """What a failed translation has written is taken back."""
+        changing: set[str] = set()
+        for _ in range(_MOST_WRITTEN_GLOBALS + 1):
+            before = dict(self.output.definitions), dict(self.properties.slots)
+            try:
+                return self._translated(block, light_mode, is_frozen, changing)
+            except (GlobalIsWritten, ShaderError) as error:
+                self.output.definitions, self.properties.slots = before
+                if isinstance(error, ShaderError):
+                    error.spans = error.spans or [block.place.span]
+                    raise
+                changing.add(error.args[0])
+        raise block.place.unsupported(f"assigning to more than {_MOST_WRITTEN_GLOBALS} globals")
+
+    def _codes(self, block: Block) -> list[Code]:
+        if block.program:
+            return [*block.includes, block.program]
+        code = "#pragma vertex vert\n#pragma fragment frag\n" + fixed_function_code(block, self._document.properties)
+        return [Code(code, Place(Text.generated(code, block.place.span), 1))]
+
+    def _keywords(self, block: Block, light_mode: str, is_frozen: bool) -> Keywords:
+        return Keywords(pragmas_of(self._codes(block)), self.properties, light_mode, is_frozen)
+
+    def _translated(self, block: Block, light_mode: str, is_frozen: bool, changing: set[str]) -> str:
+        codes, keywords, state = self._codes(block), self._keywords(block, light_mode, is_frozen), self._state(block)
+        pragmas = {each.name: each for each in pragmas_of(codes)}
+        for name in pragmas.keys() & _OTHER_STAGES.keys():
+            raise pragmas[name].place.unsupported(_OTHER_STAGES[name])
+        main = self._pragma(pragmas, "surface" if block.kind == "surface" else "fragment", codes[-1])
+        uniforms, expander = (
+            _Uniforms(self.properties, keywords),
+            Expander(self._project, keywords.defined, keywords.names),
+        )
+        program = uniforms.program = Program(
+            self.output,
+            uniforms,
+            main.place,
+            {*changing, *(("_LightColor0", "_WorldSpaceLightPos0") if block.kind == "surface" else ())},
+        )
+        program.add([line for code in codes for line in expander.lines(code)])
+        program.conditions = {f"tileshade{name}": expander.condition(name) for name in _ASKED_OF_MACROS}
+        if block.kind == "surface":
+            arguments, asked = translate_surface(
+                program, main, any("cull=" in each or "Cull [" in each for each in state)
+            )
+            return f"*ts.surface_shader({', '.join([*arguments, *keyword_arguments(asked), *(each for each in state if each.partition('=')[0] not in asked)])}).passes"
+        entries = [self._pragma(pragmas, name, codes[-1]) for name in ("vertex", "fragment")]
+        stages = translate_stages(program, [(expander.expansion(each.words[0]), each.place) for each in entries])
+        settings = {"name": block.name} if block.name else {}
+        settings |= {"light_mode": light_mode} if light_mode != "always" else {}
+        return f"ts.Pass({', '.join([*stages, *state, *keyword_arguments(settings)])})"
+
+    def _pragma(self, pragmas: Mapping[str, Pragma], name: str, code: Code) -> Pragma:
+        if name not in pragmas or not pragmas[name].words:
+            advice = (
+                "; a surface shader goes in the SubShader, with no Pass"
+                if "surface" in pragmas
+                else "; a vertex and a fragment function go in a Pass" * (name == "surface")
+            )
+            raise code.place.error(f"this program has no #pragma {name}{advice}")
+        return pragmas[name]
+
+    def _state(self, block: Block) -> list[str]:
+        """The keyword arguments that differ from the defaults. A command that names an unknown property is left out."""
+        commands, is_controlled = {}, False
+        for name, items in block.state.items():
+            named = [item.unquoted.strip() for item in items if item.kind == "BRACKET"]
+            if all(map(self.properties.has, named)):
+                is_controlled |= bool(named)
+                try:
+                    commands[name] = [
+                        f"[{self.properties.make_switch(item.unquoted.strip())}]"
+                        if item.kind == "BRACKET"
+                        else item.value
+                        for item in items
+                    ]
+                    pass_state({name: ["1" if word[0] == "[" else word for word in commands[name]]})
+                except Error as error:
+                    raise items[0].place.error(str(error)) from None
+        if is_controlled:
+            return [
+                f"controls=unity.Controls({tuple(' '.join([name.title(), *words]) for name, words in commands.items())!r})"
+            ]
+        defaults = PassState()
+        return keyword_arguments(
+            {name: value for name, value in pass_state(commands).items() if value != getattr(defaults, name)}
+        )

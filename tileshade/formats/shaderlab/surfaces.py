@@ -1,0 +1,200 @@
+"""`#pragma surface`, as `ts.surface_shader`. The functions between the two are written in HLSL, and then translated."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from tileshade.formats.shaderlab.hlsl.functions import Entry
+from tileshade.formats.shaderlab.hlsl.program import Program
+from tileshade.formats.shaderlab.hlsl.syntax import descendants
+from tileshade.formats.shaderlab.hlsl.types import Field, Number, Record
+from tileshade.formats.shaderlab.keywords import Pragma
+from tileshade.formats.shaderlab.stages import function_named, leaves
+
+# For each of Unity's models: ours, and the fields of a `Surface` that it adds.
+_MODELS = {
+    "Lambert": ("lambert", ""),
+    "BlinnPhong": ("blinn_phong", "s.specular = _SpecColor.rgb * o.Gloss; s.smoothness = o.Specular;"),
+    "Standard": ("standard", "s.metallic = o.Metallic; s.smoothness = o.Smoothness; s.occlusion = o.Occlusion;"),
+    "StandardSpecular": (
+        "standard_specular",
+        "s.albedo *= 1 - Max3(o.Specular.r, o.Specular.g, o.Specular.b); s.specular = o.Specular;"
+        "s.smoothness = o.Smoothness; s.occlusion = o.Occlusion;",
+    ),
+}
+_ROOM = [f"{row}.{axis}" for row in ("custom", "extra[0]", "extra[1]", "extra[2]") for axis in "xyzw"]
+
+
+class _Surface:
+    def __init__(self, program: Program, pragma: Pragma, is_two_sided: bool) -> None:
+        if len(pragma.words) < 2:
+            raise pragma.place.error("#pragma surface needs a function and a lighting model")
+        self._program, self._place, self._is_two_sided = program, pragma.place, is_two_sided
+        self._name, self.model = pragma.words[:2]
+        self.options = {name.lower(): value for name, _, value in (each.partition(":") for each in pragma.words[2:])}
+        if "tessellate" in self.options:
+            raise pragma.place.unsupported("tessellation")
+        records = [each.type for each in program.parameters(function_named(program, self._name, self._place))]
+        if len(records) != 2 or not isinstance(records[0], Record) or not isinstance(records[1], Record):
+            raise pragma.place.error(f"{self._name} must take an Input and an inout SurfaceOutput")
+        self._input, self._output = records[0], records[1]
+        self.is_own_model = self.model not in _MODELS or f"Lighting{self.model}" in program.own.functions
+        self._custom = [
+            leaf
+            for name, field in self._input.fields.items()
+            if not self._built_in(name, field)
+            for leaf in leaves(name, field)
+        ]
+
+    @property
+    def _writes_normal(self) -> bool:
+        """If so, `Normal` and `viewDir` are in tangent space."""
+        functions = [
+            each
+            for name, listed in self._program.own.functions.items()
+            if not name.startswith("Lighting")
+            for each in listed
+        ]
+        nodes = (node for each in functions for _, body in each.bodies for node in descendants(body))
+        targets = (inner for node in nodes if node.data == "assignment" for inner in descendants(node.children[0]))
+        return any(each.data == "member" and each.children[1] == "Normal" for each in targets)
+
+    def _built_in(self, name: str, field: Field) -> str | None:
+        if found := re.fullmatch(r"uv(2?)(_\w+)|uv(2?)([A-Z]\w*)", name):
+            texture = found[2] or found[4]
+            if f"{texture}_ST" not in self._program.own.globals:
+                self._program.add_generated(f"float4 {texture}_ST;")
+            return f"float2(i.uv{found[1] or found[3] or ''}.x, 1 - i.uv{found[1] or found[3] or ''}.y) * {texture}_ST.xy + {texture}_ST.zw"
+        if re.match(r"uv[34]_", name):
+            raise self._place.unsupported(f"{name}, from a third or fourth set of UVs,")
+        return {
+            "worldPos": "i.world_position",
+            "worldNormal": "normal",
+            "worldRefl": "reflect(-i.view_direction, normal)",
+            "screenPos": "ComputeScreenPos(UnityWorldToClipPos(i.world_position))",
+            "viewDir": "i.tangent_view_direction * side" if self._writes_normal else "i.view_direction",
+            "tangentToWorld": "float3x3(i.world_tangent.xyz, cross(normal, i.world_tangent.xyz) * i.world_tangent.w, normal)",
+        }.get(name) or {"COLOR0": "i.color", "VFACE0": "side", "SV_ISFRONTFACE0": "i.is_front"}.get(field.semantic)
+
+    def _slots(self) -> list[tuple[str, str]]:
+        """Each scalar that the vertex function passes on, with its place."""
+        scalars = [f"{leaf.path}.{axis}" for leaf in self._custom for axis in "xyzw"[: leaf.type.size]]
+        if len(scalars) > len(_ROOM):
+            raise self._place.unsupported(f"passing more than {len(_ROOM)} numbers of your own to a surface function")
+        return list(zip(scalars, _ROOM, strict=False))
+
+    def vertex(self) -> str:
+        name = self.options["vertex"]
+        mesh, *rest = [
+            each.type for each in self._program.parameters(function_named(self._program, name, self._place))
+        ] or [None]
+        if not isinstance(mesh, Record):
+            raise self._place.error(f"{name} must take an inout appdata_full, or a struct like it")
+        sources = {"POSITION0": "position", "NORMAL0": "normal", "TANGENT0": "tangent", "COLOR0": "color"}
+        sources |= {"TEXCOORD0": "uv", "TEXCOORD1": "uv2"}
+        before, after = [], []
+        for leaf in leaves("v", Field(mesh)):
+            if (source := sources.get(leaf.semantic)) and source.startswith("uv"):
+                before.append(f"{leaf.path} = float4(mesh.{source}.x, 1 - mesh.{source}.y, 0, 1);")
+                after.append(f"mesh.{source} = float2({leaf.path}.x, 1 - {leaf.path}.y);")
+            elif source:
+                size = "xyzw"[: min(leaf.type.size, 3 if source in ("position", "normal") else 4)]
+                before.append(f"{leaf.path} = {f'float4(mesh.{source}, 1)' if len(size) == 3 else f'mesh.{source}'};")
+                after.append(f"mesh.{source}.{size} = {leaf.path}.{size};")
+        after += [f"mesh.{slot} = o.{scalar};" for scalar, slot in self._slots()] if rest else []
+        call = f"{self._input} o; {name}(v, o);" if rest else f"{name}(v);"
+        return f"tileshade_Vertex modify_vertex(tileshade_Vertex mesh) {{ {mesh} v; {' '.join(before)} {call} {' '.join(after)} return mesh; }}"
+
+    def _described(self) -> str:
+        """Statements that make `IN` and `o`. Unlike tileshade, Unity does not turn the normal of a back face."""
+        fields, lines = self._output.fields, [f"{self._input} IN; {self._output} o;"]
+        for name, field in self._input.fields.items():
+            if (source := self._built_in(name, field)) and isinstance(field.type, Number):
+                lines.append(f"IN.{name}{'.xy' * (name.startswith('uv') and field.type.size > 2)} = {source};")
+        lines += [f"IN.{scalar} = i.{slot};" for scalar, slot in self._slots()] if "vertex" in self.options else []
+        lines += ["o.Occlusion = 1;"] * ("Occlusion" in fields)
+        lines += [f"o.Normal = {'float3(0, 0, 1)' if self._writes_normal else 'normal'};"] * ("Normal" in fields)
+        side = "float side = i.is_front ? 1 : -1;" if self._is_two_sided else "const float side = 1;"
+        return f"{side} float3 normal = i.world_normal * side; {' '.join(lines)} {self._name}(IN, o);"
+
+    def _own_lighting(self) -> str:
+        """Calls the model for each light. Those that take a UnityGI get the ambient light with the first."""
+        name = f"Lighting{self.model}"
+        types = [each.type for each in self._program.parameters(function_named(self._program, name, self._place))]
+        if takes_gi := any(getattr(each, "name", "") == "UnityGI" for each in types):
+            arguments = ["o", *["i.view_direction"] * (len(types) == 3), "gi"]
+        else:
+            arguments = ["o", "light.direction", *["i.view_direction"] * (len(types) == 4), "light.shadow"]
+        smoothness = "o.Smoothness" if "Smoothness" in self._output.fields else "0"
+        gi = f"""UnityGI gi;
+            gi.light.color = light.color * light.shadow; gi.light.dir = light.direction;
+            gi.light.ndotl = saturate(dot(o.Normal, light.direction));
+            if (index == 0) {{
+                gi.indirect.diffuse = tileshade_indirect_light(i.world_position, o.Normal, i.uv2);
+                gi.indirect.specular = tileshade_reflected_light(reflect(-i.view_direction, o.Normal), 1 - {smoothness});
+            }}"""
+        self.takes_gi = takes_gi
+        return f"""
+            {"o.Normal = normalize(tileshade_tangent_to_world(o.Normal, normal, i.world_tangent));" * self._writes_normal}
+            for (int index = 0; index < {1 if "noforwardadd" in self.options else "tileshade_light_count()"}; index++) {{
+                tileshade_Light light = tileshade_main_light(i.world_position, i.world_normal);
+                if (index > 0) light = tileshade_additional_light(index - 1, i.world_position, i.world_normal);
+                _LightColor0 = half4(light.color, 1);
+                _WorldSpaceLightPos0 = float4(light.direction, 0);
+                {gi * takes_gi}
+                half4 color = {name}({", ".join(arguments)});
+                s.emission += color.rgb;
+                if (index == 0) s.alpha = color.a;
+            }}"""
+
+    def surface(self) -> str:
+        fields = self._output.fields
+        copied = " ".join(f"s.{name.lower()} = o.{name};" for name in ("Albedo", "Emission", "Alpha") if name in fields)
+        cutoff = f"clip(o.Alpha - {self.options['alphatest']});" if self.options.get("alphatest") else ""
+        if cutoff and self.options["alphatest"] not in self._program.own.globals:
+            self._program.add_generated(f"float {self.options['alphatest']};")
+        return f"""tileshade_Surface describe_surface(tileshade_SurfaceInput i) {{
+            {self._described()} {cutoff}
+            tileshade_Surface s; s.occlusion = 1; s.normal = {"o.Normal" if self._writes_normal else "float3(0, 0, 1)"}{" * side" * self._is_two_sided};
+            {copied} {self._own_lighting() if self.is_own_model else _MODELS[self.model][1]}
+            return s;
+        }}"""
+
+    def final_color(self) -> str:
+        call = f"{self.options['finalcolor']}(IN, o, color);"
+        return f"float4 finish_color(float4 color, tileshade_SurfaceInput i) {{ {self._described()} {call} return color; }}"
+
+
+def translate_surface(program: Program, pragma: Pragma, is_two_sided: bool) -> tuple[list[str], dict[str, Any]]:
+    """The arguments of `ts.surface_shader`, and the state that the options ask for."""
+    surface = _Surface(program, pragma, is_two_sided)
+    options = surface.options
+
+    def entry(code: str, decorator: str) -> str:
+        program.add_generated(code)
+        return program.entry(program.definitions(code.split("(")[0].split()[1])[-1], Entry(decorator))
+
+    arguments = [entry(surface.surface(), "surface")]
+    has_ambient = "noambient" not in options and not (surface.is_own_model and surface.takes_gi)
+    if surface.is_own_model:
+        arguments.append("unity.no_light" if has_ambient else "(unity.no_light, unity.no_ambient)")
+    else:
+        model = repr(_MODELS[surface.model][0])
+        arguments.append(model if has_ambient else f"(shaderlib.LIGHTING_MODELS[{model}][0], unity.no_ambient)")
+    if "vertex" in options:
+        program.members.clear()
+        arguments.append(f"vertex={entry(surface.vertex(), 'function')}")
+        if program.members & {"texcoord2", "texcoord3"}:
+            raise pragma.place.unsupported("a third or fourth set of UVs in a surface shader")
+    if "finalcolor" in options:
+        arguments.append(f"final_color={entry(surface.final_color(), 'function')}")
+    state: dict[str, Any] = {}
+    if "alpha" in options or "decal" in options:
+        kind = options.get("alpha", "").lower()
+        keeps_highlights = "alpha" in options and (
+            kind == "premul" or (kind in ("", "auto") and surface.model.startswith("Standard"))
+        )
+        arguments.append(f"alpha={'transparent' if keeps_highlights and not surface.is_own_model else 'fade'!r}")
+        state = {"order": "submission"} | ({"blend": "additive"} if options.get("decal") == "add" else {})
+    return arguments, state

@@ -1,0 +1,23 @@
+"""`tileshade import`: a Unity file as formatted Python."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import black
+
+from tileshade.errors import one_of
+from tileshade.formats.shaderlab.translation import translate_file
+from tileshade.images.files import write_file
+
+
+def import_shader(file: Path, output: Path | None, root: Path | None) -> int:
+    if output:
+        one_of(f"the ending of {output}", output.suffix.lower(), (".py",))
+    translation = translate_file(file, root)
+    translation.run()  # so that nothing is written that would not load
+    source = black.format_str(translation.source, mode=black.Mode(line_length=120, magic_trailing_comma=False))
+    if output:
+        write_file(output, source.encode())
+    print(f"wrote {output}" if output else source, end="\n" if output else "")
+    return 0

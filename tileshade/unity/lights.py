@@ -1,0 +1,184 @@
+"""The lights, ambient light and fog of Unity's built-in pipeline."""
+
+from dataclasses import replace
+
+from tileshade import dsl, shaderlib
+from tileshade.dsl import float3, float3x3, float4, half, half3, half4, inverse, lerp, max
+from tileshade.dsl.tracing import builtin
+from tileshade.shaderlib import LIGHTING, VIEW, Surface, ambient_light, main_light
+from tileshade.shaderlib.ambient import has_lightmap as has_lightmap
+from tileshade.shaderlib.light_data import DIRECTIONAL as _DIRECTIONAL
+from tileshade.shaderlib.light_data import FEATURES, Features
+from tileshade.shaderlib.lights import added_light
+from tileshade.shaderlib.surfaces import standard_specular_indirect, standard_specular_lighting
+from tileshade.shaders.vertex_lit_shader import vertex_highlights
+
+
+@dsl.function
+def is_directional() -> bool:
+    """Whether the light of this pass is."""
+    return FEATURES.value.mode != "forward_add" or added_light().kind == _DIRECTIONAL
+
+
+@dsl.function
+def WorldSpaceLightPos0() -> float4:
+    if FEATURES.value.mode == "forward_add":
+        return float4(added_light().position, not is_directional())
+    return float4(main_light().direction, 0)
+
+
+@dsl.function
+def LightColor0() -> half4:
+    """Before distance dims it."""
+    return half4(added_light().color if FEATURES.value.mode == "forward_add" else main_light().color, 1)
+
+
+@dsl.function
+def attenuation(world_position: float3) -> float:
+    """What distance, a cone, a cookie and shadow leave of the light of this pass."""
+    light = main_light(world_position)
+    return dsl.length(float3(light.color)) / max(dsl.length(float3(LightColor0().rgb)), 1e-30) * light.shadow
+
+
+@dsl.function
+def UnityWorldSpaceLightDir(world_position: float3) -> float3:
+    return WorldSpaceLightPos0().xyz - world_position * WorldSpaceLightPos0().w
+
+
+@dsl.function
+def WorldSpaceLightDir(position: float3) -> float3:
+    return UnityWorldSpaceLightDir(shaderlib.object_to_world(position))
+
+
+@dsl.function
+def ObjSpaceLightDir(position: float3) -> float3:
+    return inverse(float3x3(shaderlib.OBJECT_TO_WORLD.value)) @ WorldSpaceLightDir(position)
+
+
+MainLightPosition, MainLightColor = WorldSpaceLightPos0, LightColor0
+
+
+@dsl.function
+def unity_AmbientSky() -> half4:
+    return half4(ambient_light(half3(0, 1, 0)), 1)
+
+
+@dsl.function
+def unity_AmbientEquator() -> half4:
+    return half4((ambient_light(half3(1, 0, 0)) + ambient_light(half3(-1, 0, 0))) * 0.5, 1)
+
+
+@dsl.function
+def unity_AmbientGround() -> half4:
+    return half4(ambient_light(half3(0, -1, 0)), 1)
+
+
+UNITY_LIGHTMODEL_AMBIENT = GlossyEnvironmentColor = unity_AmbientSky
+
+
+@dsl.function
+def SampleSH(normal: half3) -> half3:
+    return ambient_light(normal)
+
+
+ShadeSH9 = SampleSHVertex = SampleSH
+
+
+@dsl.function
+def SampleSHPixel(from_vertex: half3, normal: half3) -> half3:
+    return ambient_light(normal)
+
+
+@builtin
+def _with(**changes: object) -> Features:
+    return replace(FEATURES.value, **changes)  # type: ignore[arg-type]
+
+
+@dsl.function
+def light_count() -> int:
+    """Of all that a pass which loops over them is to shade, with the main one first."""
+    with FEATURES.bound(_with(tiled=False)):
+        return 1 + shaderlib.additional_light_count(float3(0))
+
+
+@dsl.function
+def additional_light(index: int, position: float3, normal: float3 | None = None) -> shaderlib.Light:
+    with FEATURES.bound(_with(tiled=False)):
+        return shaderlib.additional_light(index, position, normal)
+
+
+@dsl.function
+def vertex_lighting(position: float3, normal: float3, smoothness: half) -> tuple[float3, float3]:
+    """The diffuse light and the highlights that every light gives a vertex, in object space."""
+    vertex = shaderlib.Vertex(position, normal)
+    with FEATURES.bound(_with(mode="vertex", sorted=False)):
+        diffuse = shaderlib.vertex_lighting(
+            shaderlib.object_to_world(position), shaderlib.object_to_world_normal(normal)
+        )
+        return diffuse, vertex_highlights(vertex, smoothness)
+
+
+@dsl.function
+def highlights(position: float3, normal: float3, smoothness: half) -> float3:
+    return vertex_lighting(position, normal, smoothness)[1]
+
+
+@dsl.function
+def ShadeVertexLights(position: float3, normal: float3, count: int = 4, spots: bool = False) -> float3:
+    return vertex_lighting(position, normal, 0)[0] + UNITY_LIGHTMODEL_AMBIENT().rgb
+
+
+ShadeVertexLightsFull = ShadeVertexLights
+
+
+@dsl.function
+def physically_based(
+    diffuse: half3, specular: half3, smoothness: half, normal: float3, view: float3, direction: float3, color: half3
+) -> half3:
+    surface = Surface(diffuse, normal, specular=specular, smoothness=smoothness)
+    return standard_specular_lighting(surface, view, shaderlib.Light(direction, color))
+
+
+@dsl.function
+def from_surroundings(
+    diffuse: half3, specular: half3, smoothness: half, normal: float3, view: float3, ambient: half3
+) -> half3:
+    return standard_specular_indirect(Surface(diffuse, normal, specular=specular, smoothness=smoothness), view, ambient)
+
+
+@dsl.function
+def no_light(s: Surface, view: float3, light: shaderlib.Light) -> float3:
+    """For a surface function that lights itself."""
+    return float3(0)
+
+
+@dsl.function
+def no_ambient(s: Surface, view: float3, ambient: half3) -> half3:
+    return half3(0)
+
+
+@dsl.function
+def ComputeFogFactor(clip_z: float) -> float:
+    """The distance along the view axis."""
+    row = VIEW.value.view_to_clip[2]
+    return (row.w - clip_z) / row.z
+
+
+@dsl.function
+def MixFog(color: float3, distance: float) -> float3:
+    return shaderlib.apply_fog(color, shaderlib.camera_position() + float3(distance, 0, 0))
+
+
+@dsl.function
+def MixFogColor(color: float3, fog: float3, distance: float) -> float3:
+    return lerp(fog, color, MixFog(float3(1), distance) - MixFog(float3(0), distance))
+
+
+@dsl.function
+def InitializeInputDataFog(position: float4, distance: float) -> float:
+    return -shaderlib.world_to_view(position.xyz).z
+
+
+@dsl.function
+def unity_FogColor() -> half4:
+    return half4(LIGHTING.value.fog_color, 1)

@@ -1,0 +1,197 @@
+"""Sampling with Unity's UVs, whose origin is at the bottom left, and the textures that Unity itself supplies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from tileshade import dsl, shaderlib
+from tileshade.dsl import float2, float3, float3x3, float4, half, half3, half4, int2, min, normalize, saturate, select
+from tileshade.dsl.tracing import builtin
+from tileshade.shaderlib import VIEW
+from tileshade.shaderlib.ambient import LIGHTMAP, has_lightmap
+from tileshade.unity.arithmetic import EncodeDepthNormal
+
+Sampler: TypeAlias = Any  # a texture, or a `Supplied`
+_ROUGHEST_LEVEL = 6  # of a reflection probe
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """A function of a coordinate and a level, which shader code can sample as a texture."""
+
+    read: Callable[..., float4]
+    shape: str = "2d"
+
+    @builtin
+    def sample_level(self, at: Any, level: Any = 0.0, *ignored: Any) -> float4:
+        return self.read(at, level)
+
+    @builtin
+    def sample(self, at: Any, *ignored: Any) -> float4:
+        return self.read(at, 0.0)
+
+    sample_bias = sample_grad = sample
+
+    @builtin
+    def size(self, level: int = 0) -> int2:
+        return int2(shaderlib.screen_size())
+
+
+@dsl.function
+def flipped(uv: Any) -> Any:
+    """Between tileshade's UVs and Unity's."""
+    return float2(uv.x, 1 - uv.y) if len(uv) == 2 else float3(uv.x, 1 - uv.y, uv.z)
+
+
+@dsl.function
+def _place(texture: Sampler, at: Any) -> Any:
+    return at if texture.shape == "cube" else flipped(at)
+
+
+@dsl.function
+def sample(texture: Sampler, at: Any) -> Any:
+    return texture.sample(_place(texture, at))
+
+
+@dsl.function
+def sample_level(texture: Sampler, at: Any, level: float) -> Any:
+    return texture.sample_level(_place(texture, at), level)
+
+
+@dsl.function
+def sample_bias(texture: Sampler, at: Any, bias: float) -> Any:
+    return texture.sample_bias(_place(texture, at), bias)
+
+
+@dsl.function
+def sample_grad(texture: Sampler, at: Any, ddx: Any, ddy: Any) -> Any:
+    return texture.sample_grad(_place(texture, at), ddx, ddy)  # a flip changes no length
+
+
+@dsl.function
+def texel_size(texture: Sampler) -> float4:
+    size = float2(texture.size().xy)
+    return float4(1 / size, size)
+
+
+@dsl.function
+def load(texture: Sampler, texel: int2, level: int = 0) -> Any:
+    return sample_level(texture, (float2(texel) + 0.5) / float2(texture.size(level)), level)
+
+
+@dsl.function
+def nearest(texture: Sampler, uv: float2) -> float2:
+    """For a sampler whose name asks for point filtering."""
+    return (dsl.floor(uv * texel_size(texture).zw) + 0.5) * texel_size(texture).xy
+
+
+@dsl.function
+def clamped(texture: Sampler, uv: float2) -> float2:
+    return dsl.clamp(uv, 0.5 * texel_size(texture).xy, 1 - 0.5 * texel_size(texture).xy)
+
+
+@dsl.function
+def _depth(uv: float2, level: float) -> float4:
+    clip = VIEW.value.view_to_clip @ float4(0, 0, -shaderlib.opaque_depth(uv), 1)
+    return float4(saturate(clip.z / clip.w), 0, 0, 1)
+
+
+@dsl.function
+def _depth_and_normal(uv: float2, level: float) -> float4:
+    depth = shaderlib.opaque_depth(uv) / shaderlib.eye_depth(0)
+    normal = float3x3(VIEW.value.world_to_view) @ shaderlib.opaque_normal(uv)
+    return EncodeDepthNormal(depth, normal) if depth < 1 else float4(0.5, 0.5, 1, 1)
+
+
+@dsl.function
+def _color(uv: float2, level: float) -> float4:
+    return float4(shaderlib.opaque_color(uv), 1)
+
+
+@dsl.function
+def _normal(uv: float2, level: float) -> float4:
+    return float4(shaderlib.opaque_normal(uv), 0)
+
+
+@dsl.function
+def _lightmap(uv: float2, level: float) -> float4:
+    return float4(LIGHTMAP.value.sample_level(uv, level)) if has_lightmap() else float4(1)
+
+
+@dsl.function
+def _probe(direction: float3, level: float) -> float4:
+    return float4(shaderlib.reflected_light(normalize(direction), level / _ROUGHEST_LEVEL), 1)
+
+
+@dsl.function
+def PerceptualRoughnessToMipmapLevel(roughness: half) -> half:
+    return roughness * _ROUGHEST_LEVEL
+
+
+CameraDepthTexture = LastCameraDepthTexture = Supplied(_depth)
+CameraOpaqueTexture = GrabTexture = CameraColorTexture = Supplied(_color)
+CameraDepthNormalsTexture, CameraNormalsTexture = Supplied(_depth_and_normal), Supplied(_normal)
+unity_Lightmap = Supplied(_lightmap)
+unity_SpecCube0 = unity_SpecCube1 = GlossyEnvironmentCubeMap = Supplied(_probe, "cube")
+UNITY_SPECCUBE_LOD_STEPS = float(_ROUGHEST_LEVEL)
+
+
+@dsl.function
+def SampleSceneDepth(uv: float2) -> float:
+    return _depth(flipped(uv), 0).x
+
+
+@dsl.function
+def SampleSceneColor(uv: float2) -> half3:
+    return shaderlib.opaque_color(flipped(uv))
+
+
+@dsl.function
+def SampleSceneNormals(uv: float2) -> float3:
+    return shaderlib.opaque_normal(flipped(uv))
+
+
+@dsl.function
+def LoadSceneDepth(pixel: int2) -> float:
+    return SampleSceneDepth((float2(pixel) + 0.5) / shaderlib.screen_size())
+
+
+@dsl.function
+def DecodeHDR(texel: half4, instructions: half4 | None = None) -> half3:
+    """Textures hold light as it is."""
+    return texel.rgb
+
+
+DecodeHDREnvironment = DecodeLightmap = DecodeHDR
+
+
+@dsl.function
+def unity_LightmapST() -> float4:
+    return float4(1, 1, 0, 0)
+
+
+unity_DynamicLightmapST = unity_Lightmap_ST = unity_SpecCube0_HDR = unity_SpecCube1_HDR = unity_LightmapST
+
+
+@dsl.function
+def unity_SpecCube0_ProbePosition() -> float4:
+    """Its w of 0 turns box projection off."""
+    return float4(0)
+
+
+@dsl.function
+def unity_SpecCube0_BoxMin() -> float4:
+    return float4(-1e9, -1e9, -1e9, 1)
+
+
+@dsl.function
+def unity_SpecCube0_BoxMax() -> float4:
+    return float4(1e9)
+
+
+@dsl.function
+def BoxProjectedCubemapDirection(
+    direction: float3, position: float3, centre: float4, low: float4, high: float4
+) -> float3:
+    x, y, z = (select(direction > 0, high.xyz, low.xyz) - position) / direction
+    return direction if centre.w <= 0 else position - centre.xyz + direction * min(x, y, z)
