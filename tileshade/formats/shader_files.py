@@ -64,13 +64,9 @@ def _run_python(file: Path) -> Loaded:
     finally:
         sys.path.remove(folder)
         for name in sys.modules.keys() - known:
-            source = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if (
-                source.with_suffix("") in (stem := Path(folder, *name.split(".")), stem / "__init__")
-                if source.name
-                else False
-            ):
-                helpers.append(source)
+            source, stem = getattr(sys.modules[name], "__file__", None), Path(folder, *name.split("."))
+            if source and Path(source).with_suffix("") in (stem, stem / "__init__"):
+                helpers.append(Path(source))
                 del sys.modules[name]
     return Loaded(names, [file, *helpers])
 

@@ -46,7 +46,9 @@ class _Fixed:
             return repr((*numbers(item), 0.0)[0])
         parts = [each for each in item.inner if each.value != ","]
         texts = [
-            self._named(each, "half") if each.kind == "BRACKET" else f"{srgb_to_linear(number(each)) if index < 3 else number(each):.6g}"
+            self._named(each, "half")
+            if each.kind == "BRACKET"
+            else f"{srgb_to_linear(number(each)) if index < 3 else number(each):.6g}"
             for index, each in enumerate(parts)
         ]
         return f"half4({', '.join([*texts, *'1111'][:4])})"
@@ -113,7 +115,8 @@ def fixed_function_code(block: Block, properties: Mapping[str, Property]) -> str
         {" ".join(f"{type} {name};" for name, type in fixed.uniforms.items())}
         struct Lit {{ float4 position : SV_POSITION; float2 uv; half4 primary; half3 highlight; float fog; }};
         Lit vert(appdata_full v) {{
-            Lit o; o.position = UnityObjectToClipPos(v.vertex); o.uv = v.texcoord; o.fog = ComputeFogFactor(o.position.z);
+            Lit o; o.position = UnityObjectToClipPos(v.vertex); o.uv = v.texcoord;
+            o.fog = ComputeFogFactor(o.position.z);
             {lighting}
             o.primary = saturate(o.primary);
             return o;

@@ -39,8 +39,8 @@ _ASKED_OF_MACROS = ("_SPECULAR_SETUP", "_SPECULAR_COLOR")  # by the prelude
 def python_text(value: Any) -> str:
     """A literal, or one of the library's dataclasses without its defaults."""
     if is_dataclass(value) and not isinstance(value, type):
-        given = ((each.name, getattr(value, each.name), each.default) for each in fields(value))
-        return f"ts.{type(value).__name__}({', '.join(f'{name}={own!r}' for name, own, default in given if own != default)})"
+        given = [each.name for each in fields(value) if getattr(value, each.name) != each.default]
+        return f"ts.{type(value).__name__}({', '.join(f'{name}={getattr(value, name)!r}' for name in given)})"
     return repr(value)
 
 
@@ -111,23 +111,17 @@ class Passes:
         for name in pragmas.keys() & _OTHER_STAGES.keys():
             raise pragmas[name].place.unsupported(_OTHER_STAGES[name])
         main = self._pragma(pragmas, "surface" if block.kind == "surface" else "fragment", codes[-1])
-        uniforms, expander = (
-            _Uniforms(self.properties, keywords),
-            Expander(self._project, keywords.defined, keywords.names),
-        )
-        program = uniforms.program = Program(
-            self.output,
-            uniforms,
-            main.place,
-            {*changing, *(("_LightColor0", "_WorldSpaceLightPos0") if block.kind == "surface" else ())},
-        )
+        uniforms = _Uniforms(self.properties, keywords)
+        expander = Expander(self._project, keywords.defined, keywords.names)
+        changing = changing | ({"_LightColor0", "_WorldSpaceLightPos0"} if block.kind == "surface" else set())
+        program = uniforms.program = Program(self.output, uniforms, main.place, changing)
         program.add([line for code in codes for line in expander.lines(code)])
         program.conditions = {f"tileshade{name}": expander.condition(name) for name in _ASKED_OF_MACROS}
         if block.kind == "surface":
-            arguments, asked = translate_surface(
-                program, main, any("cull=" in each or "Cull [" in each for each in state)
-            )
-            return f"*ts.surface_shader({', '.join([*arguments, *keyword_arguments(asked), *(each for each in state if each.partition('=')[0] not in asked)])}).passes"
+            is_two_sided = any("cull=" in each or "Cull [" in each for each in state)
+            arguments, asked = translate_surface(program, main, is_two_sided)
+            arguments += keyword_arguments(asked) + [each for each in state if each.partition("=")[0] not in asked]
+            return f"*ts.surface_shader({', '.join(arguments)}).passes"
         entries = [self._pragma(pragmas, name, codes[-1]) for name in ("vertex", "fragment")]
         stages = translate_stages(program, [(expander.expansion(each.words[0]), each.place) for each in entries])
         settings = {"name": block.name} if block.name else {}
@@ -162,9 +156,8 @@ class Passes:
                 except Error as error:
                     raise items[0].place.error(str(error)) from None
         if is_controlled:
-            return [
-                f"controls=unity.Controls({tuple(' '.join([name.title(), *words]) for name, words in commands.items())!r})"
-            ]
+            lines = tuple(" ".join([name.title(), *words]) for name, words in commands.items())
+            return [f"controls=unity.Controls({lines!r})"]
         defaults = PassState()
         return keyword_arguments(
             {name: value for name, value in pass_state(commands).items() if value != getattr(defaults, name)}

@@ -37,15 +37,20 @@ def keywords_of(declared: Property) -> dict[str, int | bool]:
     """Those that its attributes drive, with the value that turns each on."""
     for name, arguments in declared.attributes.items():
         if name in _TOGGLES:
-            return {
-                arguments[0] if arguments else f"{declared.name}_{'OFF' if 'off' in name else 'ON'}".upper(): "off"
-                not in name
-            }
+            own = f"{declared.name}_{'OFF' if 'off' in name else 'ON'}".upper()
+            return {arguments[0] if arguments else own: "off" not in name}
         if name == "keywordenum":
-            return {
-                f"{declared.name}_{each}".upper().replace(" ", "_"): number for number, each in enumerate(arguments)
-            }
+            return {f"{declared.name}_{each}".upper().replace(" ", "_"): n for n, each in enumerate(arguments)}
     return {}
+
+
+def _as_declared(name: str, value: Value, type: Type) -> Value:
+    if isinstance(type, Number) and isinstance(value.type, Number):
+        are_floats = value.type.is_float and type.is_float
+        return value if are_floats and value.type.size == type.size else converted(value, type, not are_floats)
+    if value.type != type:
+        raise ShaderError(f"{name} is {value.type} elsewhere, and {type} here")
+    return value
 
 
 class Properties:
@@ -84,19 +89,11 @@ class Properties:
         if name in self.driven:
             owner, value = self.driven[name]
             switch = self._read(owner, self._slot(self._declared[owner], None))
-            return (
-                binary("==", switch, literal(value))
-                if not isinstance(value, bool)
-                else converted(switch, BOOL)
-                if value
-                else prefix("!", switch)
-            )
-        return self._read(
-            name,
-            self.slots.setdefault(
-                name, Slot(BOOL, "bool", f"dsl.keyword(False{', scope=' + repr('global') if is_global else ''})")
-            ),
-        )
+            if not isinstance(value, bool):
+                return binary("==", switch, literal(value))
+            return converted(switch, BOOL) if value else prefix("!", switch)
+        default = "dsl.keyword(False, scope='global')" if is_global else "dsl.keyword(False)"
+        return self._read(name, self.slots.setdefault(name, Slot(BOOL, "bool", default)))
 
     def value(self, name: str, type: Type | None, initial: str | None, spell: Callable[[Type], str]) -> Value | None:
         """A property, one of Unity's variables, or else a uniform, which becomes a property too."""
@@ -113,22 +110,7 @@ class Properties:
             value = self._read(name, self.slots.setdefault(name, self._uniform(name, type, initial, spell)))
         else:
             return None
-        if (
-            value
-            and isinstance(type, Number)
-            and isinstance(value.type, Number)
-            and not (value.type.is_float and type.is_float and value.type.size == type.size)
-        ):
-            return converted(value, type, is_cast=not (value.type.is_float and type.is_float))
-        if (
-            (value
-            and type
-            and not isinstance(type, Number)
-            and value.type != type)
-            or (value and isinstance(type, Number) != isinstance(value.type, Number) and type)
-        ):
-            raise ShaderError(f"{name} is {value.type} elsewhere, and {type} here")
-        return value
+        return _as_declared(name, value, type) if value and type else value
 
     def _texture(self, name: str, spell: Callable[[Type], str]) -> Value | None:
         shape = TEXTURE_KINDS.get(self._declared[name].kind, "2d") if name in self._declared else "2d"
@@ -192,10 +174,6 @@ class Properties:
             declared = self._declared.get(name)
             slot = self._slot(declared, None) if declared else self.slots[name]
             body += remarks(declared.place) if declared else []
-            body.append(
-                Line(
-                    f"{field_name(name)}: {slot.annotation}{slot.default and f' = {slot.default}'}",
-                    declared and declared.place,
-                )
-            )
+            text = f"{field_name(name)}: {slot.annotation}{slot.default and f' = {slot.default}'}"
+            body.append(Line(text, declared.place if declared else None))
         return [Line("@dsl.properties"), Line(f"class {PROPERTIES}:"), *indented(body)]

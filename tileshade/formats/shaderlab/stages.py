@@ -88,13 +88,15 @@ def _fits(leaves: Sequence[Leaf], role: str, needs_semantics: bool = True) -> bo
     """Whether the DSL takes each as it is."""
     names = [SEMANTICS[role].get(leaf.semantic) for leaf in leaves]
     wanted = {"SV_POSITION": _FLOAT4, "SV_IS_FRONT_FACE": BOOL, "SV_DEPTH": FLOAT, "PSIZE": FLOAT}
-    for name, leaf in zip(names, leaves, strict=True):
+
+    def fits(name: str | None, leaf: Leaf) -> bool:
         if name is None:
-            if needs_semantics or leaf.semantic in (*_PIXEL, *_FACES):
-                return False
-        elif "[" in leaf.path or names.count(name) > 1 or leaf.type != wanted.get(name, leaf.type) or (name not in wanted and (leaf.type.kind != "int" if name.endswith("_ID") else not leaf.type.is_float)):
-            return False
-    return True
+            return not needs_semantics and leaf.semantic not in (*_PIXEL, *_FACES)
+        is_of_its_kind = leaf.type.kind == "int" if name.endswith("_ID") else leaf.type.is_float
+        is_of_its_type = leaf.type == wanted[name] if name in wanted else is_of_its_kind
+        return is_of_its_type and "[" not in leaf.path and names.count(name) == 1
+
+    return all(map(fits, names, leaves))
 
 
 def _records(fields: Sequence[Field | None]) -> list[Record]:
@@ -149,9 +151,9 @@ def _adapters(vertex: _Stage, fragment: _Stage, place: Place) -> str:
 
     for leaf, role in [*((each, "input") for each in vertex.inputs), *((each, "targets") for each in fragment.outputs)]:
         if leaf.semantic not in SEMANTICS[role] and (leaf.semantic or role == "targets"):
-            raise (leaf.field.place or place).error(
-                f"{leaf.semantic.removesuffix('0') or 'a value with no semantic'} is not supported as a {'vertex input' if role == 'input' else 'fragment output'}"
-            )
+            what = leaf.semantic.removesuffix("0") or "a value with no semantic"
+            where = "vertex input" if role == "input" else "fragment output"
+            raise (leaf.field.place or place).unsupported(f"{what} as a {where}")
     inputs = {leaf.semantic: "int" if "ID" in leaf.semantic else "float4" for leaf in vertex.inputs if leaf.semantic}
     sent = {key(leaf): leaf for leaf in vertex.outputs if leaf.semantic not in _FACES}
     marks = {"FLAT": "nointerpolation ", "NOPERSPECTIVE": "noperspective ", "": ""}
@@ -171,8 +173,11 @@ def _adapters(vertex: _Stage, fragment: _Stage, place: Place) -> str:
     received |= {leaf.path: "primitive" for leaf in fragment.inputs if leaf.semantic == "SV_PRIMITIVEID0"}
     others = ", bool front : SV_IsFrontFace" * any("front" in each for each in received.values())
     others += ", int primitive : SV_PrimitiveID" * ("primitive" in received.values())
+    results = ", ".join({leaf.semantic: leaf.path for leaf in fragment.outputs}.values()) or "float4(0, 0, 0, 0)"
     return f"""
-        {struct("StageInputs", inputs)} {struct("StageVaryings", varyings)} {struct("StageTargets", targets or {"SV_TARGET0": "float4"})}
+        {struct("StageInputs", inputs)}
+        {struct("StageVaryings", varyings)}
+        {struct("StageTargets", targets or {"SV_TARGET0": "float4"})}
         StageVaryings vertex_stage(StageInputs i) {{
             {vertex.call({leaf.path: f"i.{leaf.semantic.lower()}" for leaf in vertex.inputs if leaf.semantic})}
             StageVaryings o = {{ {", ".join(leaf.path for leaf in sent.values())} }};
@@ -180,7 +185,7 @@ def _adapters(vertex: _Stage, fragment: _Stage, place: Place) -> str:
         }}
         StageTargets fragment_stage(StageVaryings i{others}) {{
             {fragment.call(received)}
-            StageTargets o = {{ {", ".join({leaf.semantic: leaf.path for leaf in fragment.outputs}.values()) or "float4(0, 0, 0, 0)"} }};
+            StageTargets o = {{ {results} }};
             return o;
         }}"""
 

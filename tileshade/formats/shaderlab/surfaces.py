@@ -23,6 +23,7 @@ _MODELS = {
         "s.smoothness = o.Smoothness; s.occlusion = o.Occlusion;",
     ),
 }
+_TANGENT, _SIDE = "i.world_tangent", "(i.is_front ? 1.0 : -1.0)"
 _ROOM = [f"{row}.{axis}" for row in ("custom", "extra[0]", "extra[1]", "extra[2]") for axis in "xyzw"]
 
 
@@ -30,7 +31,7 @@ class _Surface:
     def __init__(self, program: Program, pragma: Pragma, is_two_sided: bool) -> None:
         if len(pragma.words) < 2:
             raise pragma.place.error("#pragma surface needs a function and a lighting model")
-        self._program, self._place, self._is_two_sided = program, pragma.place, is_two_sided
+        self._program, self._place, self._side = program, pragma.place, " * side" * is_two_sided
         self._name, self.model = pragma.words[:2]
         self.options = {name.lower(): value for name, _, value in (each.partition(":") for each in pragma.words[2:])}
         if "tessellate" in self.options:
@@ -65,7 +66,7 @@ class _Surface:
             texture = found[2] or found[4]
             if f"{texture}_ST" not in self._program.own.globals:
                 self._program.add_generated(f"float4 {texture}_ST;")
-            return f"float2(i.uv{found[1] or found[3] or ''}.x, 1 - i.uv{found[1] or found[3] or ''}.y) * {texture}_ST.xy + {texture}_ST.zw"
+            return f"tileshade_flipped(i.uv{found[1] or found[3] or ''}) * {texture}_ST.xy + {texture}_ST.zw"
         if re.match(r"uv[34]_", name):
             raise self._place.unsupported(f"{name}, from a third or fourth set of UVs,")
         return {
@@ -73,9 +74,9 @@ class _Surface:
             "worldNormal": "normal",
             "worldRefl": "reflect(-i.view_direction, normal)",
             "screenPos": "ComputeScreenPos(UnityWorldToClipPos(i.world_position))",
-            "viewDir": "i.tangent_view_direction * side" if self._writes_normal else "i.view_direction",
-            "tangentToWorld": "float3x3(i.world_tangent.xyz, cross(normal, i.world_tangent.xyz) * i.world_tangent.w, normal)",
-        }.get(name) or {"COLOR0": "i.color", "VFACE0": "side", "SV_ISFRONTFACE0": "i.is_front"}.get(field.semantic)
+            "viewDir": f"i.tangent_view_direction{self._side}" if self._writes_normal else "i.view_direction",
+            "tangentToWorld": f"float3x3({_TANGENT}.xyz, cross(normal, {_TANGENT}.xyz) * {_TANGENT}.w, normal)",
+        }.get(name) or {"COLOR0": "i.color", "VFACE0": _SIDE, "SV_ISFRONTFACE0": "i.is_front"}.get(field.semantic)
 
     def _slots(self) -> list[tuple[str, str]]:
         """Each scalar that the vertex function passes on, with its place."""
@@ -104,7 +105,8 @@ class _Surface:
                 after.append(f"mesh.{source}.{size} = {leaf.path}.{size};")
         after += [f"mesh.{slot} = o.{scalar};" for scalar, slot in self._slots()] if rest else []
         call = f"{self._input} o; {name}(v, o);" if rest else f"{name}(v);"
-        return f"tileshade_Vertex modify_vertex(tileshade_Vertex mesh) {{ {mesh} v; {' '.join(before)} {call} {' '.join(after)} return mesh; }}"
+        body = " ".join([f"{mesh} v;", *before, call, *after])
+        return f"tileshade_Vertex modify_vertex(tileshade_Vertex mesh) {{ {body} return mesh; }}"
 
     def _described(self) -> str:
         """Statements that make `IN` and `o`. Unlike tileshade, Unity does not turn the normal of a back face."""
@@ -115,8 +117,8 @@ class _Surface:
         lines += [f"IN.{scalar} = i.{slot};" for scalar, slot in self._slots()] if "vertex" in self.options else []
         lines += ["o.Occlusion = 1;"] * ("Occlusion" in fields)
         lines += [f"o.Normal = {'float3(0, 0, 1)' if self._writes_normal else 'normal'};"] * ("Normal" in fields)
-        side = "float side = i.is_front ? 1 : -1;" if self._is_two_sided else "const float side = 1;"
-        return f"{side} float3 normal = i.world_normal * side; {' '.join(lines)} {self._name}(IN, o);"
+        side = f"float side = {_SIDE};" * bool(self._side)
+        return f"{side} float3 normal = i.world_normal{self._side}; {' '.join(lines)} {self._name}(IN, o);"
 
     def _own_lighting(self) -> str:
         """Calls the model for each light. Those that take a UnityGI get the ambient light with the first."""
@@ -126,18 +128,19 @@ class _Surface:
             arguments = ["o", *["i.view_direction"] * (len(types) == 3), "gi"]
         else:
             arguments = ["o", "light.direction", *["i.view_direction"] * (len(types) == 4), "light.shadow"]
-        smoothness = "o.Smoothness" if "Smoothness" in self._output.fields else "0"
+        roughness = "1 - o.Smoothness" if "Smoothness" in self._output.fields else "1"
         gi = f"""UnityGI gi;
             gi.light.color = light.color * light.shadow; gi.light.dir = light.direction;
             gi.light.ndotl = saturate(dot(o.Normal, light.direction));
             if (index == 0) {{
                 gi.indirect.diffuse = tileshade_indirect_light(i.world_position, o.Normal, i.uv2);
-                gi.indirect.specular = tileshade_reflected_light(reflect(-i.view_direction, o.Normal), 1 - {smoothness});
+                gi.indirect.specular = tileshade_reflected_light(reflect(-i.view_direction, o.Normal), {roughness});
             }}"""
         self.takes_gi = takes_gi
+        count = 1 if "noforwardadd" in self.options else "tileshade_light_count()"
         return f"""
-            {"o.Normal = normalize(tileshade_tangent_to_world(o.Normal, normal, i.world_tangent));" * self._writes_normal}
-            for (int index = 0; index < {1 if "noforwardadd" in self.options else "tileshade_light_count()"}; index++) {{
+            {f"o.Normal = normalize(tileshade_tangent_to_world(o.Normal, normal, {_TANGENT}));" * self._writes_normal}
+            for (int index = 0; index < {count}; index++) {{
                 tileshade_Light light = tileshade_main_light(i.world_position, i.world_normal);
                 if (index > 0) light = tileshade_additional_light(index - 1, i.world_position, i.world_normal);
                 _LightColor0 = half4(light.color, 1);
@@ -156,14 +159,15 @@ class _Surface:
             self._program.add_generated(f"float {self.options['alphatest']};")
         return f"""tileshade_Surface describe_surface(tileshade_SurfaceInput i) {{
             {self._described()} {cutoff}
-            tileshade_Surface s; s.occlusion = 1; s.normal = {"o.Normal" if self._writes_normal else "float3(0, 0, 1)"}{" * side" * self._is_two_sided};
+            tileshade_Surface s; s.occlusion = 1;
+            s.normal = {"o.Normal" if self._writes_normal else "float3(0, 0, 1)"}{self._side};
             {copied} {self._own_lighting() if self.is_own_model else _MODELS[self.model][1]}
             return s;
         }}"""
 
     def final_color(self) -> str:
-        call = f"{self.options['finalcolor']}(IN, o, color);"
-        return f"float4 finish_color(float4 color, tileshade_SurfaceInput i) {{ {self._described()} {call} return color; }}"
+        body = f"{self._described()} {self.options['finalcolor']}(IN, o, color); return color;"
+        return f"float4 finish_color(float4 color, tileshade_SurfaceInput i) {{ {body} }}"
 
 
 def translate_surface(program: Program, pragma: Pragma, is_two_sided: bool) -> tuple[list[str], dict[str, Any]]:

@@ -193,5 +193,6 @@ def translate_file(path: Path, root: Path | None = None) -> Translation:
         raise document.place.error(
             "its expressions, blocks or calls are nested more deeply than Python allows"
         ) from None
-    heading = [repr(f"{document.name}, imported from {path.name}."), "", *imports]
+    title = re.sub(r'[\\"]', "'", repr(f"{document.name}, imported from {path.name}.")[1:-1])
+    heading = [f'"""{title}"""', "", *imports]
     return Translation(path, [*map(Line, heading), *body], list(project.texts))

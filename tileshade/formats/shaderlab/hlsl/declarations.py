@@ -107,11 +107,11 @@ class Declarations:
             if [(each.type.children[-1], each.dimensions) for each in other.parameters] == types:
                 if not conditions or [each.name for each in other.parameters] != [each.name for each in declared]:
                     raise place_of(name).error(f"{name} is defined twice")
-                other.bodies.append((conditions, *body))
+                other.bodies.append((conditions, body[0]))
                 return
         if body:
             self.functions[name].append(
-                Definition(result, name, declared, semantic_of(semantics), [(conditions, *body)])
+                Definition(result, name, declared, semantic_of(semantics), [(conditions, body[0])])
             )
 
 

@@ -72,12 +72,11 @@ def intrinsic(name: str, arguments: Sequence[Value]) -> Value:
     kind = next((each for each in (common.kind, "float") if each in row.spirv), None)
     if kind is None:
         arguments, kind = [converted(each, common.of("uint")) for each in arguments], "uint"
-    result = row.result(vector(kind, common.size))  # type: ignore[arg-type]
+    result = row.result(vector(kind, common.size))
     type = Number(result.kind, result.size)
-    if name == "pow" and arguments[1].is_literal and arguments[1].known in range(2, 9) and arguments[0].number.is_float:
-        return Value(
-            f"{arguments[0].bound(Binding.ATOM)} ** {int(arguments[1].known)}", type, Binding.POWER
-        )  # of a negative base too
+    power = arguments[-1].known if name == "pow" and arguments[-1].is_literal else None
+    if power and power in range(2, 9) and arguments[0].number.is_float:  # of a negative base too
+        return Value(f"{arguments[0].bound(Binding.ATOM)} ** {int(power)}", type, Binding.POWER)
     return called(name, type, *arguments)
 
 

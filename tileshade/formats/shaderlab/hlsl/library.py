@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from tileshade import shaderlib, unity
 from tileshade.dsl.functions import Function
 from tileshade.dsl.matrices import Matrix
 from tileshade.dsl.structs import is_struct
+from tileshade.formats.shaderlab.hlsl.output import SHADERLIB_NAMES
 from tileshade.formats.shaderlab.hlsl.types import (
     FLOAT,
     Field,
@@ -20,12 +21,11 @@ from tileshade.formats.shaderlab.hlsl.types import (
     built_in_type,
     scalar_count,
 )
-from tileshade.formats.shaderlab.hlsl.output import SHADERLIB_NAMES
 from tileshade.formats.shaderlab.hlsl.values import Value
 from tileshade.ir import types as ir
 
 OWN = "tileshade_"  # generated HLSL reaches any name of the two libraries with this in front
-_STRUCTS = ("Light", "VertexPositionInputs", "VertexNormalInputs")
+STRUCTS = ("Light", "VertexPositionInputs", "VertexNormalInputs")
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,7 @@ class Signature:
     result: Type | None  # None is the common type of the arguments
     parameters: list[Parameter]
     takes_material: bool = False
-    statics: dict[str, bool] = field(
-        default_factory=dict
-    )  # the changing globals that it takes, and whether it writes each
+    statics: dict[str, bool] = field(default_factory=dict)  # the changing globals that it takes; True if it writes
     weight: int = 1  # with all its calls inlined
 
 
@@ -77,12 +75,12 @@ def _type(annotated: Any) -> Type | None:
         return Number(annotated.kind, annotated.size)
     if isinstance(annotated, type) and issubclass(annotated, Matrix):
         return built_in_type(annotated.__name__)
-    return _record(annotated) if is_struct(annotated) else None
+    return _record(cast("Any", annotated)) if is_struct(annotated) else None
 
 
 def struct(name: str) -> Record | None:
-    value = _find(name)[1] if name in _STRUCTS or name.startswith(OWN) else None
-    return _record(value) if is_struct(value) else None
+    value = _find(name)[1] if name in STRUCTS or name.startswith(OWN) else None
+    return _record(cast("Any", value)) if is_struct(value) else None
 
 
 def function(name: str) -> Signature | None:

@@ -30,6 +30,12 @@ def _infix(symbol: str, left: Value, right: Value, type: Number) -> Value:
     return Value(text, type, binding, is_literal=left.is_literal and right.is_literal)
 
 
+def _compared(symbol: str, left: Value, right: Value, type: Number) -> Value:
+    other = {"==": "!=", "!=": "=="}.get(symbol)
+    opposite = _infix(other, left, right, type).text if other else ""
+    return replace(_infix(symbol, left, right, type), is_literal=False, opposite=opposite)
+
+
 def condition(value: Value) -> Value:
     return converted(value, BOOL)
 
@@ -62,7 +68,7 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     left, right = operand(left, common), operand(right, common)
     common = common_type(left, right)
     if _BINDINGS[symbol] == Binding.COMPARISON:
-        return replace(_infix(symbol, left, right, common.of("bool")), is_literal=False)
+        return _compared(symbol, left, right, common.of("bool"))
     if _BINDINGS[symbol] < Binding.SUM and common.is_float:
         raise ShaderError(f"`{symbol}` takes integers, not {common}")
     result = _arithmetic(symbol, left, right, common.of(left.number.kind) if symbol in ("<<", ">>") else common)
@@ -80,6 +86,8 @@ def prefix(symbol: str, value: Value) -> Value:
         value = converted(value, value.number.of("bool"))
         if value.known is not None:
             return literal(not value.known)
+        if value.opposite:
+            return replace(value, text=value.opposite, opposite=value.text)
         if value.number.is_scalar:
             return Value(f"not {value.bound(Binding.NOT)}", BOOL, Binding.NOT)
         return Value(f"~{value.bound(Binding.UNARY)}", value.type, Binding.UNARY)
@@ -93,14 +101,13 @@ def prefix(symbol: str, value: Value) -> Value:
 def choice(test: Value, then: Value, otherwise: Value) -> Value:
     if test.known is not None:
         return then if test.known else otherwise
-    if not isinstance(then.type, Number):
-        arms, type = [then, converted(otherwise, then.type)], then.type
-    else:
+    arms = [then, converted(otherwise, then.type)] if not isinstance(then.type, Number) else []
+    if not arms:
         type = common_type(then, otherwise)
         if not test.number.is_scalar:
             type = common_type(test, then, otherwise).of(type.kind)
             arms = [operand(each, type, type.kind) for each in (then, otherwise)]
             return called("select", type, converted(test, type.of("bool")), *arms)
-        arms = [converted(each, type, is_cast=not each.number.is_float) for each in (then, otherwise)]
+        arms = [replace(converted(each, type, not each.number.is_float), type=type) for each in (then, otherwise)]
     text = f"{arms[0].bound(Binding.OR)} if {condition(test).bound(Binding.OR)} else {arms[1].text}"
-    return Value(text, type, Binding.CONDITIONAL)
+    return Value(text, arms[0].type, Binding.CONDITIONAL)

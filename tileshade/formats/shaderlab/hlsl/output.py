@@ -11,23 +11,12 @@ from tileshade import dsl, shaderlib
 from tileshade.formats.shaderlab.text import Place
 
 MATERIAL, PROPERTIES = "material", "Properties"
-DSL_NAMES = frozenset(dsl.vocabulary.__all__)
+DSL_NAMES = frozenset(vars(dsl.vocabulary)["__all__"])
 # Those that are imported by name. The rest are too like the names that authors give their variables.
 SHADERLIB_NAMES = frozenset(name for name in shaderlib.__all__ if "_to_" in name) | {"screen_size", "unpack_normal"}
 _IN_CLASSES = {"Annotated", "dsl", "list", "float", "int", "bool", "unity", "shaderlib"}
-_RESERVED = {
-    *DSL_NAMES,
-    *SHADERLIB_NAMES,
-    *_IN_CLASSES,
-    MATERIAL,
-    PROPERTIES,
-    "range",
-    "tuple",
-    "ts",
-    "shader",
-    "self",
-    "print",
-}
+_RESERVED = {*DSL_NAMES, *SHADERLIB_NAMES, *_IN_CLASSES, MATERIAL, PROPERTIES}
+_RESERVED |= {"range", "tuple", "ts", "shader", "self", "print"}
 
 
 @dataclass(frozen=True)

@@ -66,10 +66,7 @@ class Program:
     def __init__(self, output: Output, uniforms: Uniforms, place: Place, changing: Collection[str]) -> None:
         """`changing` has the globals that are assigned to."""
         self._output, self._uniforms, self.place, self._changing = output, uniforms, place, changing
-        self.own, self._type_names = (
-            Declarations(),
-            {*prelude().structs, "Light", "VertexPositionInputs", "VertexNormalInputs"},
-        )
+        self.own, self._type_names = Declarations(), {*prelude().structs, *library.STRUCTS}
         self._records: dict[str, Record | None] = {}  # None while it is being made, as are the next two
         self._signatures: dict[Definition, Signature | None] = {}
         self._globals: dict[str, Value | None] = {}
@@ -127,11 +124,12 @@ class Program:
     def declared_type(self, declared: Declared, scope: Expressions | None = None) -> Type:
         type, scope = self.type_of(declared.type), scope or Expressions(self, declared.name.place)
         for length in reversed(declared.dimensions):
-            if length is None and not declared.initial:
+            if length:
+                count = scope.length(length)
+            elif declared.initial:
+                count = len(scope.scalars(declared.initial)) // max(scalar_count(type), 1)
+            else:
                 raise declared.name.place.error("this array needs a length")
-            count = (
-                scope.length(length) if length else len(scope.scalars(declared.initial)) // max(scalar_count(type), 1)
-            )  # type: ignore[arg-type]
             if not isinstance(type, Number | Array | Record) or not 0 < count * scalar_count(type) <= LARGEST_VALUE:
                 raise declared.name.place.error(f"an array holds from 1 to {LARGEST_VALUE:,} numbers")
             type = Array(type, count)
@@ -163,7 +161,7 @@ class Program:
         return record
 
     def annotation(self, field: Field, role: str) -> str:
-        marks = [SEMANTICS.get(role, {}).get(field.semantic), role == "varyings" and field.interpolation]
+        marks = [SEMANTICS.get(role, {}).get(field.semantic), field.interpolation * (role == "varyings")]
         spelling = self.spelling(field.type)
         return f"Annotated[{', '.join(filter(None, [spelling, *marks]))}]" if any(marks) else spelling
 
@@ -220,7 +218,7 @@ class Program:
         initial = self._constant(declared, type) if declared and type else None
         if declared and type and ("static" in declared.modifiers or (initial and "const" in declared.modifiers)):
             return replace(self._named_constant(declared, initial) if initial else Value("", type), root=name)
-        if value := self._uniforms.value(name, type, initial and initial.text):
+        if value := self._uniforms.value(name, type, initial.text if initial else None):
             return replace(value, root=name)
         known = [*self.own.globals, *library.names(), *(f"_{each}" for each in library.names())]
         raise word.place.error(
@@ -251,33 +249,23 @@ class Program:
         name = self.define(declared.name.value, lambda name: [*remarks(place), Line(f"{name} = {value.text}", place)])
         return Value(name, value.type, known=value.known, is_literal=value.is_literal)
 
+    def _targets(self, node: Node) -> list[Node]:
+        """What a node assigns to."""
+        if node.data in ("assignment", "step_before", "step_after"):
+            return [each for each in node.children if not isinstance(each, Word)][:1]
+        if node.data != "call":
+            return []
+        name, arguments = node.children
+        if name in ("sincos", "modf"):
+            return list(arguments.children[1:])
+        definitions = [*self.own.functions.get(name, ()), *prelude().functions.get(name, ())]
+        pairs = (pair for each in definitions for pair in zip(each.parameters, arguments.children, strict=False))
+        return [argument for parameter, argument in pairs if {"out", "inout"} & {*parameter.modifiers}]
+
     def may_change(self, body: Node, read: Sequence[Node]) -> bool:
         """Whether running a block could change what some expressions give."""
-        names = {name for each in read for name in _names(each)}
-        for node in descendants(body):
-            targets = (
-                [each for each in node.children if not isinstance(each, Word)][:1]
-                if node.data in ("assignment", "step_before", "step_after")
-                else []
-            )
-            if node.data == "call":
-                definitions = [
-                    *self.own.functions.get(node.children[0], ()),
-                    *prelude().functions.get(node.children[0], ()),
-                ]
-                places = {
-                    i
-                    for each in definitions
-                    for i, p in enumerate(each.parameters)
-                    if {"out", "inout"} & {*p.modifiers}
-                }
-                is_built_in = node.children[0] in ("sincos", "modf")
-                targets = [
-                    each for i, each in enumerate(node.children[1].children) if i in places or (is_built_in and i)
-                ]
-            if any(_root(each) in names for each in targets):
-                return True
-        return any(name in self._changing for name in names)
+        written = {_root(each) for node in descendants(body) for each in self._targets(node)}
+        return any(name in written or name in self._changing for each in read for name in _names(each))
 
     def parameters(self, definition: Definition) -> list[Parameter]:
         def parameter(declared: Declared) -> Parameter:

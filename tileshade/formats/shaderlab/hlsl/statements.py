@@ -97,11 +97,8 @@ class Statements(Expressions):
 
     def set_up(self, variable: Value, value: Value) -> None:
         spelling = self.program.spelling(variable.type)
-        is_plain = (
-            not isinstance(variable.type, Number)
-            or (value.text.startswith(f"{spelling}(")
-            and value.binding == Binding.ATOM
-            and value.text[-1] == ")")
+        is_plain = not isinstance(variable.type, Number) or (
+            value.text.startswith(f"{spelling}(") and value.binding == Binding.ATOM and value.text[-1] == ")"
         )
         self.emit(f"{variable.text}{'' if is_plain else f': {spelling}'} = {value.text}")
 
@@ -240,5 +237,7 @@ class Statements(Expressions):
             if None in known:
                 raise place_of(labels[0]).error("a case needs a constant")
             pattern = " | ".join(str(int(each or 0)) for each in known) if labels and len(known) == len(labels) else "_"
-            self.lines += indented([Line(f"case {pattern}:", self.place), *indented(self._nested(Node("body", body)))])
+            self.lines += indented(
+                [Line(f"case {pattern}:", self.place), *indented(self._nested(Node("body", [*body])))]
+            )
         self._loops.pop()

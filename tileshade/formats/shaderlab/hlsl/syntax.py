@@ -9,14 +9,13 @@ from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Token, Tree, UnexpectedToken
 
 from tileshade.formats.shaderlab.hlsl.types import built_in_type
 from tileshade.formats.shaderlab.text import DEEPEST, Place
 
-Node = Tree[Any]
 _MODIFIERS = {
     "static", "const", "uniform", "extern", "inline", "in", "out", "inout", "precise", "volatile", "shared",
     "groupshared", "row_major", "column_major", "linear", "centroid", "nointerpolation", "noperspective", "sample",
@@ -28,18 +27,23 @@ _ATTRIBUTES = (
 )
 _TOKEN = re.compile(
     rf"""(?<![\w\]])\[\s*(?i:{_ATTRIBUTES})\s*(?:\([^\[\]]*\))?\s*\](?=\s*[\w\[])
-    | (?P<NUMBER>0[xX][0-9a-fA-F]+[uUlL]* | (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[fFhHlLuU]*(?![a-zA-Z_]) | \d+(?=\.[xr]))
+    | (?P<NUMBER>0[xX][0-9a-fA-F]+[uUlL]* | (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[fFhHlLuU]*(?![a-zA-Z_])
+        | \d+(?=\.[xr]))
     | (?P<NAME>(?:\w*(?:Texture\w+|Buffer|Stream|Patch)|vector|matrix)\s*<[\w\s,]*>(?=\s*[A-Za-z_(]) | [A-Za-z_]\w*)
     | (?P<STEP>\+\+|--) | (?P<ASSIGN>(?:<<|>>|[-+*/%&|^])=) | (?P<SYMBOL><<|>>|[<>=!]=|&&|\|\||\S)""",
     re.VERBOSE | re.ASCII,
 )
 
 
+class Node(Tree[Any]):
+    children: list[Any]  # as its rule in the grammar has them
+
+
 class Word(Token):
     """Unlike a token, it is equal to any other with the same text."""
 
     place: Place
-    __eq__, __hash__, __repr__ = str.__eq__, str.__hash__, str.__repr__  # type: ignore[assignment]
+    __eq__, __hash__, __repr__ = str.__eq__, str.__hash__, str.__repr__
 
 
 def place_of(node: Node | Word) -> Place:
@@ -50,13 +54,14 @@ def place_of(node: Node | Word) -> Place:
 
 
 def descendants(node: Node) -> Iterator[Node]:
-    return node.iter_subtrees_topdown()
+    return cast("Iterator[Node]", node.iter_subtrees_topdown())
 
 
 @cache
 def _parser() -> tuple[Lark, dict[str, str]]:
     """With the name of each terminal that is spelt out."""
-    parser = Lark((files(__package__) / "grammar.lark").read_text("utf-8"), parser="lalr", lexer="basic")
+    grammar = (files(__package__) / "grammar.lark").read_text("utf-8")
+    parser = Lark(grammar, parser="lalr", lexer="basic", tree_class=Node)
     return parser, {terminal.pattern.value: terminal.name for terminal in parser.terminals}
 
 

@@ -24,6 +24,7 @@ class Value:
     is_literal: bool = False  # it takes the width of the other operand
     target: str = ""  # how it is assigned to, if it can be
     root: str = ""  # the variable that it is part of
+    opposite: str = ""  # a test's, where that reads better than `not`
 
     def bound(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -42,15 +43,7 @@ class Value:
 def literal(value: float) -> Value:
     if isinstance(value, int) and not -(2**31) <= value < 2**32:
         value = (value + 2**31) % 2**32 - 2**31
-    type = (
-        BOOL
-        if isinstance(value, bool)
-        else FLOAT
-        if isinstance(value, float)
-        else INT
-        if value < 2**31
-        else Number("uint")
-    )
+    type = {bool: BOOL, float: FLOAT}.get(value.__class__) or (INT if value < 2**31 else Number("uint"))
     text = repr(value) if abs(value) < 1e39 else f"float('{value * 1e300}')"
     return Value(text, type, Binding.UNARY if text[0] == "-" else Binding.ATOM, value, True)
 
@@ -114,16 +107,12 @@ def converted(value: Value, target: Type, is_cast: bool = False) -> Value:
             float(value.known) if target.is_float else bool(value.known) if target == BOOL else int(value.known)
         )
     if target.kind == "bool":
-        return Value(f"{value.bound(Binding.BIT_OR)} != 0", target, Binding.COMPARISON)
+        text = value.bound(Binding.BIT_OR)
+        return Value(f"{text} != 0", target, Binding.COMPARISON, opposite=f"{text} == 0")
     if target.is_float and source.kind != "bool" and not is_cast:
         return value
-    known = (
-        None
-        if value.known is None or abs(value.known) >= 2**31
-        else value.known
-        if target.is_float
-        else int(value.known)
-    )
+    known = value.known if value.known is not None and abs(value.known) < 2**31 else None
+    known = known if known is None or target.is_float else int(known)
     return replace(called(str(target), target, value), known=known)
 
 
