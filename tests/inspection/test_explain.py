@@ -67,6 +67,25 @@ def lit(scene):
     return scene
 
 
+def lit_by(light, shader):
+    scene = scene_of(BALL, shader)
+    scene.lights.append(light)
+    return scene
+
+
+@dsl.fragment
+def by_main_light() -> Target:
+    return float4(ts.shaderlib.main_light().color, 1)
+
+
+@dsl.surface
+def striped(i: ts.shaderlib.SurfaceInput) -> ts.shaderlib.Surface:
+    return ts.shaderlib.Surface(albedo=float3(i.uv.x))
+
+
+STRIPED = ts.surface_shader(striped)
+
+
 def bumpy(srgb):
     flat = ts.Texture(np.array([[(128, 128, 255)]], np.uint8), srgb=srgb)
     return lit(scene_of(BALL, ts.shaders.standard, normal_map=flat))
@@ -91,6 +110,11 @@ FAULTS = {
     "discards every fragment": lambda: ball(placed, discarding),
     "blends to no effect": lambda: scene_of(BALL, ts.shaders.unlit_translucent, color=(1, 1, 1, 0)),
     "nothing to draw": ts.Scene,
+    "No light reaches": lambda: lit_by(ts.DirectionalLight((0, 0, -1), intensity=0), ts.shaders.diffuse),
+    "no main light": lambda: lit_by(ts.PointLight((0, 0, 3)), ts.Shader(ts.Pass(placed, by_main_light))),
+    "seen edge-on": lambda: scene_of(ts.Mesh.plane(), UNLIT),
+    "a viewport or": lambda: scene_of(BALL, UNLIT.with_state(viewport=(100, 100, 8, 8))),
+    "lacks the attribute TEXCOORD0": lambda: lit(scene_of(ts.Mesh(BALL.positions, BALL.indices), STRIPED)),
 }
 
 
@@ -98,12 +122,8 @@ FAULTS = {
 def test_each_fault_is_named(expected):
     explanation = draw(FAULTS[expected](), (32, 32), half="emulate").explain()
     assert expected in explanation
-    assert [
-        other for other in FAULTS if other in explanation and other not in ("outside the view", "winding is reversed")
-    ] in (
-        [expected],
-        [],
-    )
+    consequences = {"outside the view", "winding is reversed", "seen edge-on"}
+    assert {other for other in FAULTS if other in explanation} <= {expected, *consequences}
 
 
 @pytest.mark.parametrize(
@@ -134,6 +154,8 @@ SOUND = [
     lambda: scene_of(ts.Mesh.points(BALL.positions), UNLIT),
     lambda: scene_of(BALL, UNLIT, ts.transform(scale=(-1, 1, 1))),
     partly_out_of_view,
+    lambda: lit(scene_of(BALL, ts.shaders.diffuse, color=(0, 0, 0))),
+    lambda: scene_of(ts.Mesh(BALL.positions * 50, BALL.indices[:, ::-1], BALL.normals), UNLIT),
 ]
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import copy
 import itertools
+import linecache
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -17,10 +18,11 @@ from typing import Any
 from tileshade.dsl import operations
 from tileshade.dsl.builtin_functions import meaning_of
 from tileshade.dsl.numeric import NUMERIC, Vector, common_type, convert
-from tileshade.dsl.source import Source, root_of
+from tileshade.dsl.reporting import format_value
+from tileshade.dsl.source import ORIGINS, Source, root_of
 from tileshade.dsl.types import DslType, coerce, rebind
 from tileshade.dsl.watching import WATCHER
-from tileshade.errors import ShaderError
+from tileshade.errors import ShaderError, Span
 
 _FRAME = "_shader_"
 
@@ -61,15 +63,27 @@ class _Frame:
     def subscript(value: Any, index: Any) -> Any:
         return operations.subscript(value, index) if isinstance(value, list | tuple | Vector) else value[index]
 
+    formatted = staticmethod(format_value)
+
+    @staticmethod
+    def is_muted() -> bool:
+        return (watcher := WATCHER.get()) is not None and watcher.is_muted
+
     @staticmethod
     def callee(function: Any) -> Any:
-        if (function is print or function is breakpoint) and (watcher := WATCHER.get()) and watcher.is_muted:
+        if (function is print or function is breakpoint) and _Frame.is_muted():
             return lambda *args, **options: None
         return meaning_of(function) or function
 
 
 def is_shader_frame(frame: FrameType) -> bool:
     return frame.f_code.co_varnames[:1] == (_FRAME,)
+
+
+def span_of(frame: FrameType) -> Span:
+    """The line that a shader's frame is at."""
+    file, line = frame.f_code.co_filename, frame.f_lineno
+    return frame.f_globals[ORIGINS].get(line) or Span(file, line, 0, 0, linecache.getline(file, line))
 
 
 def _load(name: str) -> ast.expr:
@@ -135,6 +149,16 @@ class _Rewriter(ast.NodeTransformer):
             for arm, other in zip(arms, others[::-1], strict=True)
         )
         return ast.IfExp(self.visit(node.test), then, otherwise)
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
+        self.generic_visit(node)
+        if node.format_spec and node.conversion < 0:
+            return ast.FormattedValue(_call("formatted", node.value, node.format_spec), -1, None)
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        self.generic_visit(node)
+        return ast.Assert(ast.BoolOp(ast.Or(), [_call("is_muted"), node.test]), node.msg)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         return _call("subscript", self.visit(node.value), self.visit(node.slice))
@@ -214,7 +238,7 @@ def make_runnable(source: Source) -> Callable[..., Any]:
 
     def run(**arguments: Any) -> Any:
         defined: dict[str, Any] = {}
-        exec(code, dict(source.namespace), defined)
+        exec(code, source.namespace | {ORIGINS: source.origins}, defined)
         return defined[tree.name](_Frame(rewriter.declared, arguments), **arguments)
 
     return run

@@ -39,14 +39,14 @@ class Message:
         remaining = iter(words)
 
         def formatted(type: DslType, spec: str) -> str:
-            return _format(assemble(type, (from_word(next(remaining), k) for _, k in layout(type).scalars)), spec)
+            return format_value(assemble(type, (from_word(next(remaining), k) for _, k in layout(type).scalars)), spec)
 
         return "".join(part if isinstance(part, str) else formatted(*part) for part in self.parts)
 
 
-def _format(value: Any, spec: str) -> str:
-    if not spec:
-        return str(value)
+def format_value(value: Any, spec: str) -> str:
+    if not spec or isinstance(value, str):
+        return format(value, spec) if spec else str(value)
     texts = [format(scalar.item() if hasattr(scalar, "item") else scalar, spec) for scalar in scalars(value)]
     return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
 
@@ -71,7 +71,7 @@ def _parts(field: Field) -> Iterator[str | Field]:
     elif isinstance(value, Op | Aggregate):
         yield field
     else:
-        yield format(value, spec) if isinstance(value, str) else _format(value, spec)
+        yield format_value(value, spec)
 
 
 def report(region: int, span: Span, fields: Sequence[Field]) -> None:

@@ -99,7 +99,7 @@ class Source:
         self.in_library = Span(self.file, 0, 0, 0, "").in_library
         self.locals = frozenset(code.co_varnames + code.co_cellvars)
         self._function = function
-        self._origins: dict[int, Span] = function.__globals__.get(ORIGINS, {})
+        self.origins: dict[int, Span] = function.__globals__.get(ORIGINS, {})
         self._lines = _lines_at_import(function)
         tree = _definitions("".join(self._lines)).get((code.co_name, code.co_firstlineno))
         if tree is None:
@@ -169,7 +169,7 @@ class Source:
         return read_annotation(value)
 
     def span(self, node: ast.expr | ast.stmt | ast.arg | ast.pattern) -> Span:
-        if origin := self._origins.get(node.lineno):
+        if origin := self.origins.get(node.lineno):
             return origin
         text = self._lines[node.lineno - 1]
         end = node.end_col_offset if node.end_lineno == node.lineno else None

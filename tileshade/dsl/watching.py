@@ -11,7 +11,7 @@ from typing import Any, Protocol
 class Watcher(Protocol):
     @property
     def is_muted(self) -> bool:
-        """Whether `print` and `breakpoint` do nothing."""
+        """Whether `print`, `assert` and `breakpoint` do nothing."""
 
     def pixel(self, own: Any) -> Any:
         """The pixel of the quad that this run is for."""

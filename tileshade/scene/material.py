@@ -92,6 +92,11 @@ class Material(Editable):
         self._edited()
 
     @property
+    def is_untouched(self) -> bool:
+        """Whether every property has its default."""
+        return not self._assigned
+
+    @property
     def textures(self) -> list[Texture | RenderTexture]:
         return [value for value in self._values.values() if isinstance(value, _TEXTURES)]
 

@@ -43,7 +43,10 @@ def dress(
 ) -> None:
     """Gives each node its material, or its original, with that shader and those values."""
     sources = list(originals) or [node.material for node in scene.nodes]
-    materials = {source: source.with_shader(shader) if shader else source for source in set(sources)}
+    materials = {
+        source: source if not shader else ts.Material(shader) if source.is_untouched else source.with_shader(shader)
+        for source in set(sources)
+    }
     for material in materials.values():
         for name, value in values.items():
             material[name] = value

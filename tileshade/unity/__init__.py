@@ -1,6 +1,7 @@
 """Unity's names, over `shaderlib`, for imported shaders. A variable such as `_Time` is a function here: `Time()`."""
 
 from tileshade.unity.arithmetic import *
+from tileshade.unity.light_textures import *
 from tileshade.unity.lights import *
 from tileshade.unity.spaces import *
 from tileshade.unity.state import Controls as Controls

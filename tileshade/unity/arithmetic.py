@@ -126,6 +126,11 @@ RgbToHsv, HsvToRgb = shaderlib.rgb_to_hsv, shaderlib.hsv_to_rgb
 
 
 @dsl.function
+def IsGammaSpace() -> bool:
+    return False
+
+
+@dsl.function
 def unity_ColorSpaceGrey() -> half4:
     return half4(shaderlib.srgb_to_linear(float3(0.5)), 0.5)
 

@@ -1,13 +1,13 @@
 """The lights, ambient light and fog of Unity's built-in pipeline."""
 
+import math
 from dataclasses import replace
 
 from tileshade import dsl, shaderlib
 from tileshade.dsl import float3, float3x3, float4, half, half3, half4, inverse, lerp, max
-from tileshade.dsl.tracing import builtin
-from tileshade.shaderlib import LIGHTING, VIEW, Surface, ambient_light, main_light
+from tileshade.dsl.tracing import CURRENT, builtin
+from tileshade.shaderlib import LIGHTING, VIEW, Surface, ambient_light, light_data, main_light
 from tileshade.shaderlib.ambient import has_lightmap as has_lightmap
-from tileshade.shaderlib.light_data import DIRECTIONAL as _DIRECTIONAL
 from tileshade.shaderlib.light_data import FEATURES, Features
 from tileshade.shaderlib.lights import added_light
 from tileshade.shaderlib.surfaces import standard_specular_indirect, standard_specular_lighting
@@ -17,7 +17,33 @@ from tileshade.shaders.vertex_lit_shader import vertex_highlights
 @dsl.function
 def is_directional() -> bool:
     """Whether the light of this pass is."""
-    return FEATURES.value.mode != "forward_add" or added_light().kind == _DIRECTIONAL
+    return FEATURES.value.mode != "forward_add" or added_light().kind == light_data.DIRECTIONAL
+
+
+@dsl.function
+def is_point() -> bool:
+    return added_light().kind == light_data.POINT
+
+
+@dsl.function
+def is_spot() -> bool:
+    return added_light().kind == light_data.SPOT
+
+
+@builtin
+def _has_derivatives() -> bool:
+    return (trace := CURRENT.get()) is None or any(getattr(each, "role", "") == "fragment" for each in trace.stack)
+
+
+@dsl.function
+def facing(position: float3) -> float3:
+    """Unity's shadows take no normal, and ours need one to keep a surface from shadowing itself."""
+    toward = shaderlib.view_direction(position)
+    if not _has_derivatives():
+        return main_light().direction
+    normal = dsl.cross(dsl.ddy(position), dsl.ddx(position))
+    size = dsl.length(normal)
+    return normal * (dsl.sign(dsl.dot(normal, toward)) / size) if size > 0 else toward
 
 
 @dsl.function
@@ -36,7 +62,7 @@ def LightColor0() -> half4:
 @dsl.function
 def attenuation(world_position: float3) -> float:
     """What distance, a cone, a cookie and shadow leave of the light of this pass."""
-    light = main_light(world_position)
+    light = main_light(world_position, facing(world_position))
     return dsl.length(float3(light.color)) / max(dsl.length(float3(LightColor0().rgb)), 1e-30) * light.shadow
 
 
@@ -104,7 +130,7 @@ def light_count() -> int:
 @dsl.function
 def additional_light(index: int, position: float3, normal: float3 | None = None) -> shaderlib.Light:
     with FEATURES.bound(_with(tiled=False)):
-        return shaderlib.additional_light(index, position, normal)
+        return shaderlib.additional_light(index, position, facing(position) if normal is None else normal)
 
 
 @dsl.function
@@ -177,6 +203,17 @@ def MixFogColor(color: float3, fog: float3, distance: float) -> float3:
 @dsl.function
 def InitializeInputDataFog(position: float4, distance: float) -> float:
     return -shaderlib.world_to_view(position.xyz).z
+
+
+@dsl.function
+def unity_FogParams() -> float4:
+    density, start, per_length = LIGHTING.value.fog
+    return float4(density / math.sqrt(math.log(2)), density / math.log(2), -per_length, 1 + start * per_length)
+
+
+@dsl.function
+def unity_ProbesOcclusion() -> half4:
+    return half4(1)
 
 
 @dsl.function

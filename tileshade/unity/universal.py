@@ -64,7 +64,7 @@ def ApplyShadowBias(position: float3, normal: float3, direction: float3) -> floa
 
 @dsl.function
 def MainLightRealtimeShadow(coordinate: float4) -> half:
-    return shaderlib.main_light(coordinate.xyz).shadow
+    return shaderlib.main_light(coordinate.xyz, lights.facing(coordinate.xyz)).shadow
 
 
 @dsl.function
@@ -74,7 +74,9 @@ def AdditionalLightRealtimeShadow(index: int, position: float3, direction: float
 
 @dsl.function
 def GetMainLight(coordinate: float4 | None = None, position: float3 | None = None, mask: half4 | None = None) -> Light:
-    light = shaderlib.main_light() if coordinate is None else shaderlib.main_light(coordinate.xyz)
+    light = shaderlib.main_light()
+    if coordinate is not None:
+        light = shaderlib.main_light(coordinate.xyz, lights.facing(coordinate.xyz))
     return Light(light.direction, light.color, 1, light.shadow)
 
 

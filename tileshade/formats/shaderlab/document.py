@@ -18,7 +18,7 @@ _FIXED = ["lighting", "separatespecular", "color", "colormaterial", "material", 
 _IGNORED = {"fog": 1, "bindchannels": 1, "packagerequirements": 1, "zclip": 1, "conservative": 1, "customeditor": 1}
 _IGNORED |= {"customeditorforrenderpipeline": 2, "dependency": 3}  # each with the number of items that follow it
 _HOMES = {"properties": "shader", "fallback": "shader", "subshader": "shader", "category": "shader"}
-_HOMES |= {"pass": "subshader", "grabpass": "subshader", "usepass": "subshader", "name": "pass"}
+_HOMES |= {"pass": "subshader", "grabpass": "subshader", "usepass": "subshader"}
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ def _command(document: Document, block: Block, word: Item, cursor: Cursor) -> No
     elif name == "fallback":
         document.fallback = cursor.take("STRING", "off").unquoted
     elif name == "settexture":
-        block.combiners.append((cursor.take("BRACKET"), cursor.take("block")))
+        block.combiners.append((texture := cursor.take("BRACKET"), cursor.maybe("block") or texture))
     elif name in _FIXED:
         block.fixed[name] = [first := cursor.take()]
         if name == "alphatest" and first.name not in ("off", "always", "never"):
@@ -174,7 +174,7 @@ def _command(document: Document, block: Block, word: Item, cursor: Cursor) -> No
         for _ in range(_IGNORED[name]):
             cursor.take()
     else:
-        known = [*COMMANDS, *_FIXED, *_HOMES, "tags", "stencil", "lod", "cgprogram", "hlslprogram"]
+        known = [*COMMANDS, *_FIXED, *_HOMES, "name", "tags", "stencil", "lod", "cgprogram", "hlslprogram"]
         raise word.place.error(f"{word.value!r} is not a command{suggestion(name, known)}")
 
 

@@ -30,7 +30,7 @@ _ALWAYS_OFF = re.compile(
 )
 _OF_THE_SCENE = {"LIGHTMAP_ON": "unity.has_lightmap()", "LIGHTMAP_OFF": "(not unity.has_lightmap())"}
 _OF_AN_ADDED_LIGHT = dict.fromkeys(("DIRECTIONAL", "USING_DIRECTIONAL_LIGHT"), "unity.is_directional()")
-_OF_AN_ADDED_LIGHT["POINT"] = "(not unity.is_directional())"
+_OF_AN_ADDED_LIGHT |= {"POINT": "unity.is_point()", "SPOT": "unity.is_spot()"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Keywords:
         if is_frozen:
             self.defined |= {name: "1" for name in self._groups if self._starts_on(name)}
             self.defined |= {"LIGHTMAP_OFF": "1"}
-            self.frozen, self._groups, self._of_the_scene = sorted(self._groups), {}, {}
+            self.frozen, self._groups = sorted(self._groups), {}
         else:
             self.frozen = []
             self._of_the_scene |= {

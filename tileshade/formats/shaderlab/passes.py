@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
@@ -71,15 +70,10 @@ class Passes:
         try:
             return self._restarting(block, light_mode, is_frozen=False)
         except ShaderError as error:
-            keywords = self._keywords(block, light_mode, is_frozen=True)
-            with suppress(ShaderError):
-                text = self._restarting(block, light_mode, is_frozen=True)
-                if keywords.frozen:
-                    warnings.warn(
-                        f"{', '.join(keywords.frozen)} cannot be switched, since otherwise: {error}", stacklevel=1
-                    )
-                return text
-            raise
+            text = self._restarting(block, light_mode, is_frozen=True)
+            if frozen := self._keywords(block, light_mode, is_frozen=True).frozen:
+                warnings.warn(f"{', '.join(frozen)} cannot be switched, since otherwise: {error}", stacklevel=1)
+            return text
 
     def _restarting(self, block: Block, light_mode: str, is_frozen: bool) -> str:
         """What a failed translation has written is taken back."""

@@ -22,6 +22,7 @@ class Project:
         folder = Path(os.path.realpath(shader)).parent
         inside = [each.parent for each in (folder, *folder.parents) if each.name in ("Assets", "Packages")]
         self.root = Path(os.path.realpath(root)) if root else next(reversed(inside), folder)
+        self._bases = [*(each for each in inside if each.is_relative_to(self.root)), self.root]
         self.texts: dict[Path, Text] = {}
 
     def text(self, path: Path) -> Text:
@@ -30,9 +31,9 @@ class Project:
         return self.texts[path]
 
     def included(self, name: str, place: Place) -> Text:
-        """Beside the file that names it, or from the root."""
+        """Beside the file that names it, or from the Unity project, or from the root."""
         try:
-            for folder in (Path(os.path.realpath(place.text.path)).parent, self.root):
+            for folder in (Path(os.path.realpath(place.text.path)).parent, *self._bases):
                 if os.path.isfile(path := Folder(folder, self.root).find(name)):
                     return self.text(path)
         except (Error, OSError, ValueError) as error:

@@ -14,7 +14,7 @@ from tileshade.formats.shaderlab.hlsl.declarations import Definition
 from tileshade.formats.shaderlab.hlsl.functions import Entry
 from tileshade.formats.shaderlab.hlsl.library import Parameter
 from tileshade.formats.shaderlab.hlsl.output import field_name
-from tileshade.formats.shaderlab.hlsl.program import SEMANTICS, Program
+from tileshade.formats.shaderlab.hlsl.program import SEMANTICS, UNKNOWN, Program
 from tileshade.formats.shaderlab.hlsl.types import BOOL, FLOAT, VOID, Array, Field, Number, Record
 from tileshade.formats.shaderlab.hlsl.values import Value
 from tileshade.formats.shaderlab.text import Place
@@ -35,7 +35,7 @@ class Leaf:
 
 def function_named(program: Program, name: str, place: Place) -> Definition:
     if not (found := program.definitions(name)):
-        raise place.error(f"there is no function {name!r}{suggestion(name, program.own.functions)}")
+        raise place.error(f"{name!r} {UNKNOWN}{suggestion(name, program.own.functions)}")
     return found[-1]
 
 

@@ -66,7 +66,7 @@ $("scrub").max = steps.length - 1;
 $("scrub").oninput = () => choose(+$("scrub").value);
 document.onkeydown = (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (step && event.target !== $("scrub")) {
+  if (step && steps.length && event.target !== $("scrub")) {
     event.preventDefault();
     choose(current + step);
     steps[current].button.scrollIntoView({ block: "nearest" });

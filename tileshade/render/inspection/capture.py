@@ -21,7 +21,7 @@ from tileshade.scene import checks
 
 
 class Capture:
-    """Later frames, and changes to the scene, leave it as it is. Pixels and draws are those of the scene's own pass."""
+    """It shares the scene's textures and meshes. Pixels and draws are those of the scene's own pass."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording, self._replay = recording, Replay(recording.main)
@@ -61,6 +61,8 @@ class Capture:
 
     def debug_vertex(self, object_id: int, vertex: int, draw: int | None = None) -> dict[str, Any]:
         """Runs the vertex function in Python, and gives each of its results by name or semantic."""
+        object_id, vertex = checks.whole(object_id, "object_id", 1, 2**31), checks.whole(vertex, "vertex", 0, 2**31)
+        draw = None if draw is None else checks.whole(draw, "draw", 0, len(self._recording.main.calls) - 1)
         outputs = self._replay.transform(*self._replay.find_vertex(object_id, vertex, draw), is_muted=False)
         return {str(key): value for key, value in outputs.items()}
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tileshade import dsl
 from tileshade.dsl.semantics import Semantic
 from tileshade.dsl.stages import Key
 from tileshade.raster.calls import DrawCall
@@ -17,9 +18,12 @@ from tileshade.render.inspection.precision import faults_at, some_of
 from tileshade.render.inspection.recording import Recording
 from tileshade.render.inspection.triangles import fates
 from tileshade.render.studio import has_light
+from tileshade.scene.lights import DirectionalLight
 from tileshade.scene.material import Material
 from tileshade.scene.texture import Texture
-from tileshade.shaderlib.light_data import LIGHTING
+from tileshade.shaderlib import Surface, SurfaceInput
+from tileshade.shaderlib.light_data import LIGHT_DATA, LIGHTING
+from tileshade.shaders.surface import surface_shader
 
 _MOST_LINES = 12
 _FRAME_IT = "ts.Camera.framing(scene) sees everything"
@@ -28,10 +32,11 @@ _UNSEEN = {
     "outside": f"Everything is outside the view; {_FRAME_IT}.",
     "too far": "Everything is outside the view, past the far plane; raise the camera's `far`.",
     "too near": "Everything is outside the view, before the near plane; lower the camera's `near`, or move it back.",
-    "no area": "Every triangle has no area; check the indices, and for a scale of 0.",
+    "no area": "No triangle has any area in the picture: it is seen edge-on, is scaled by 0, or repeats an index.",
     "facing away": "Every face in view is culled: its winding is reversed, or it is seen from behind. "
     "Use mesh.indices = mesh.indices[:, ::-1], or cull='off'.",
 }
+_OF_OBJECT_SPACE = ("too far", "too near", "behind")
 _ARRAYS: dict[Key, str] = {
     Semantic.NORMAL: "normals",
     Semantic.TANGENT: "tangents or uvs",
@@ -43,9 +48,10 @@ _ARRAYS: dict[Key, str] = {
 def explain(recording: Recording) -> str:
     """A line for each fault, or nothing."""
     kept, found = recording.main, dict[str, list[int]]()
-    met, shown = fates(kept), kept.draw("hdr")
+    met, shown, misplaced = fates(kept), kept.draw("hdr"), list[str]()
     for call, counts in zip(kept.calls, met, strict=True):
-        for fault in (*_of_positions(call, counts), *_of_mesh(call), *_of_textures(call.material_copy)):
+        misplaced += (own := list(_of_positions(call, counts)))
+        for fault in (*own, *_of_mesh(call, counts), *_of_textures(call.material_copy)):
             found.setdefault(fault, []).append(call.instances.start + 1)
     lines = [
         f"Object {ids[0]}{f' and {len(set(ids)) - 1} more' * (len(set(ids)) > 1)}: {fault}"
@@ -56,7 +62,7 @@ def explain(recording: Recording) -> str:
     is_drawn |= kept.draw("object_id") != 0
     if is_drawn.any():
         lines += _of_colors(recording, shown, is_drawn)
-    elif not any("clip" in line for line in lines):
+    elif not misplaced and not (kept.calls and all(_is_sky(recording, call) for call in kept.calls)):
         lines.append(_of_nothing(recording, met))
     more = [f"... and {len(lines) - _MOST_LINES} more."] * (len(lines) > _MOST_LINES)
     return "\n".join(lines[:_MOST_LINES] + more)
@@ -69,24 +75,25 @@ def _is_sky(recording: Recording, call: DrawCall) -> bool:
 def _of_positions(call: DrawCall, counts: dict[str, int]) -> Iterator[str]:
     program, total = call.batch.program, sum(counts.values())
     vertex, span = program.vertex.function.__name__, program.vertex.function.span
+    is_unseen = total > 0 and counts["outside"] + counts["no area"] == total and not program.condition
     place = f"{vertex} ({span.file}:{span.line})"
     if counts["w is 0"] == total and not program.condition:
         yield f"{place} returns clip positions whose w is 0. Use object_to_clip, or pass float4(position, 1)."
     elif counts["not finite"] == total:
         yield f"its clip positions are NaN or infinite. Check the mesh and {place}."
-    elif VIEW not in program.link.position_globals and any(counts[fate] for fate in ("too far", "too near", "behind")):
+    elif VIEW not in program.link.position_globals and any(counts[fate] for fate in _OF_OBJECT_SPACE) | is_unseen:
         yield f"{place} never transforms the position to clip space. Return object_to_clip(position) as SV_POSITION."
 
 
-def _of_mesh(call: DrawCall) -> Iterator[str]:
+def _of_mesh(call: DrawCall, counts: dict[str, int]) -> Iterator[str]:
     program, mesh, material = call.batch.program, call.mesh, call.material_copy
     lacking = program.absent & {signal.key for signal in replace(program, absent=frozenset()).link.attributes}
     if program.vertex.function.span.in_library:  # the built-in shaders have a good default for the rest
-        lacking &= {Semantic.TEXCOORD0} if material.textures else set()
+        lacking &= {Semantic.TEXCOORD0}
     for key in sorted(lacking, key=str):
         fix = _ARRAYS.get(key) or f"attributes={{dsl.{key}: array}}"
         yield f"its mesh lacks the attribute {key}, which {material.shader.name} reads. Give the mesh {fix}."
-    if call.state.cull == "back" and program.shape == "triangles" and _is_inside_out(mesh):
+    if call.state.cull == "back" and counts["facing away"] and _is_inside_out(mesh):  # a dome is meant to be
         yield "its winding is reversed, so the faces that its normals point from are culled. Use mesh.indices[:, ::-1]."
 
 
@@ -117,16 +124,16 @@ def _of_nothing(recording: Recording, met: list[dict[str, int]]) -> str:
         total.update(counts)
     if not total.total():
         return "The scene has nothing to draw. Add a mesh that has triangles, with scene.add(mesh, material)."
-    states = [call for call, counts in calls if counts["drawn"] + counts["clipped"]]
+    states = [call for call, counts in calls if counts["drawn"] + counts["clipped"] or call.state.viewport]
     if not states:
         return _UNSEEN["facing away" if total["facing away"] else max(_UNSEEN, key=total.__getitem__)]
     if tests := {call.state.depth_test for call in states} & {"never", "equal", "greater", "gequal"}:
         return f"The depth test {min(tests)!r} rejects every fragment. Use 'lequal', which keeps what is nearer."
-    if any(call.state.stencil or call.state.scissor or not call.state.color_mask for call in states):
-        return "Triangles are in view, but a stencil test, a scissor or an empty color_mask hides them all."
+    if any(s.stencil or s.scissor or s.viewport or not s.color_mask for s in (call.state for call in states)):
+        return "Triangles are in view, but a stencil test, a scissor, a viewport or an empty color_mask hides them all."
     if any(call.batch.program.link.discards for call in states):
         return "The shader discards every fragment. Check what it passes to `clip`, and the material's cutoff."
-    if any(call.state.blend for call in states):
+    if any(call.state.blend or call.state.alpha_to_coverage for call in states):
         return "Every fragment blends to no effect. Check the alpha that the shader returns."
     return f"What is in view is too small to cover a pixel; {_FRAME_IT}."
 
@@ -145,5 +152,31 @@ def _of_colors(recording: Recording, shown: Any, is_drawn: Any) -> Iterator[str]
         where = [f"\n{each}" for each in faults_at(recording, some_of(is_wrong, 3)) if each.kind == "nan"][:1]
         fix = "Guard `normalize`, `sqrt`, `pow`, `log` and division"
         yield f"The colour is NaN, which shows as black, in {is_wrong.sum():,} pixels. {fix}.{''.join(where)}"
-    elif is_black.sum() == is_drawn.sum() and LIGHTING in kept.resident.globals and not has_light(recording.shot.scene):
+    elif is_black.any():
+        yield from _of_light(recording, is_black, is_drawn)
+
+
+@dsl.surface
+def _white(i: SurfaceInput) -> Surface:
+    return Surface()
+
+
+def _of_light(recording: Recording, is_black: Any, is_drawn: Any) -> Iterator[str]:
+    """If all that asks for light is black, and would be if it were white."""
+    kept, shot = recording.main, recording.shot
+    lit = [call.instances for call in kept.calls if LIGHTING in call.batch.program.link.globals]
+    ids = kept.draw("object_id")
+    is_lit = is_drawn & np.isin(ids, [row + 1 for rows in lit for row in rows] + [0] * (bool(lit) and not ids.any()))
+    if not is_lit.any() or not is_black[is_lit].all():
+        return
+    if not has_light(shot.scene):
         yield "There is no light. Add one to scene.lights, or set scene.ambient or scene.environment."
+        return
+    selection = replace(shot.selection, replacement=surface_shader(_white, "lambert"), replacement_tag=None)
+    white = Recording(kept.painter.device, kept.painter.decode, "float", replace(shot, selection=selection))
+    if not white.main.draw("hdr")[is_lit, :3].any():
+        yield "No light reaches what is in view. Check each light's intensity and range, and the way that it travels."
+        return
+    has_main = any(isinstance(each, DirectionalLight) for each in shot.scene.lights)
+    if shot.scene.lights and not has_main and LIGHT_DATA not in kept.resident.globals:
+        yield "There is no main light. Add a ts.DirectionalLight, or loop over additional_light in the shader."

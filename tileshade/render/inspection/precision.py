@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import linecache
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tileshade.dsl.python_runner import span_of
 from tileshade.errors import Span
 from tileshade.ir.intrinsics import TABLE
 from tileshade.render.inspection.quad import shader_frames
@@ -24,12 +23,11 @@ _PIPELINE = ("/raster/", "\\raster\\")
 @dataclass(frozen=True)
 class Fault:
     kind: str  # "overflow", "rounding", "underflow" or "nan"
-    file: str
-    line: int
+    span: Span
     detail: str
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.detail}\n    {linecache.getline(self.file, self.line).strip()}"
+        return f"{self.span.file}:{self.span.line}: {self.detail}\n    {self.span.text.strip()}"
 
 
 def _number(values: Any) -> str:
@@ -40,7 +38,7 @@ def _number(values: Any) -> str:
 @np.errstate(all="ignore")
 def _judged(name: str, operands: Sequence[Any], result: Any) -> tuple[str, str] | None:
     got = np.asarray(result)
-    if got.dtype.kind != "f" or not np.isfinite(given := np.hstack([np.ravel(each) for each in operands])).all():
+    if got.dtype.kind != "f" or np.isnan(given := np.hstack([np.ravel(each) for each in operands])).any():
         return None
     row, is_half = TABLE.get(name), got.dtype == np.float16
     exact = np.asarray(row.numpy(*(np.asarray(each, float) for each in operands)) if row else operands[0], float)
@@ -48,7 +46,7 @@ def _judged(name: str, operands: Sequence[Any], result: Any) -> tuple[str, str] 
     if np.isnan(exact).any():
         return "nan", f"{doing} gives NaN"
     error = np.abs(got - exact)
-    if not is_half or not np.isfinite(exact).all():
+    if not is_half or not np.isfinite(exact).all() or not np.isfinite(given).all():
         return None
     if not np.isfinite(got).all() or (
         row and row.gives != "scalar" and np.sum(given**2) > 65504 and error.max() > 0.1 * np.abs(exact).max()
@@ -67,22 +65,20 @@ def faults_at(recording: Recording, pixels: NDArray[Any]) -> list[Fault]:
 
     def observe(name: str, operands: Sequence[Any], result: Any) -> None:
         if verdict := _judged(name, operands, result):
-            places = [(frame.f_code.co_filename, frame.f_lineno) for frame in shader_frames()]
-            own = [place for place in places if not Span(*place, 0, 0, "").in_library]
-            library = [place for place in places if not any(folder in place[0] for folder in _PIPELINE)]
-            file, line = (own or library or [stage])[0]
-            faults.setdefault((verdict[0], file, line), Fault(verdict[0], file, line, verdict[1]))
+            places = [span_of(frame) for frame in shader_frames()]
+            own = [place for place in places if not place.in_library]
+            library = [place for place in places if not any(folder in place.file for folder in _PIPELINE)]
+            span = (own or library or [stage])[0]
+            faults.setdefault((verdict[0], span.file, span.line), Fault(verdict[0], span, verdict[1]))
 
     for y, x in pixels.tolist():
-        for fragment in [each for each in replay.history(x, y, shades=False) if each.outcome in ("passed", "discard")][
-            -2:
-        ]:
+        shaded = [each for each in replay.history(x, y, shades=False) if each.outcome in ("passed", "discard")]
+        for fragment in shaded[-2:]:
             program = recording.main.calls[fragment.draw].batch.program
-            with suppress(AssertionError):
-                stage = (span := program.vertex.function.span).file, span.line  # for its arguments and results
-                replay.transform_corners(fragment, observe)
-                stage = (span := program.fragment.function.span).file, span.line
-                replay.shade(fragment.hit, (x, y), True, observe)
+            stage = program.vertex.function.span  # for its arguments and results
+            replay.transform_corners(fragment, observe)
+            stage = program.fragment.function.span
+            replay.shade(fragment.hit, (x, y), True, observe)
     return list(faults.values())
 
 

@@ -125,7 +125,7 @@ class Quad:
         for _ in range(_MOST_REHEARSALS):
             before = list(self.values)
             for number in range(4):
-                with watched_by(lane := _Lane(self, number, True)), suppress(_Enough, Discarded, AssertionError):
+                with watched_by(lane := _Lane(self, number, True)), suppress(_Enough, Discarded):
                     stage()
                 self.values[number] = lane.values
                 if not self.values[0]:

@@ -87,7 +87,7 @@ class KeptSweep:
 
 
 class Recording:
-    """It has a composer to itself, so later frames and edits leave it as it is."""
+    """It has a composer to itself, so later frames, poses and material values leave it as it is."""
 
     def __init__(self, device: Device, decode: bool, half: Half, shot: Shot) -> None:
         painter = (composer := Composer(device, decode, half)).painter

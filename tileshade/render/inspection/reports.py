@@ -13,6 +13,7 @@ from tileshade.raster.stats import Stats
 from tileshade.render.inspection.pictures import as_picture, shrunk
 from tileshade.render.inspection.recording import KeptSweep
 from tileshade.render.inspection.triangles import fates
+from tileshade.scene.fullscreen import SCREEN_TRIANGLE
 from tileshade.scene.material import Material
 from tileshade.scene.render_texture import RenderTexture
 from tileshade.scene.texture import Texture
@@ -115,7 +116,7 @@ def _described(call: DrawCall) -> dict[str, Any]:
     }
     return {
         "object_ids": range(call.instances.start + 1, call.instances.stop + 1),
-        "mesh": mesh.name or repr(mesh).strip("<>"),
+        "mesh": "The whole screen" if mesh is SCREEN_TRIANGLE else mesh.name or repr(mesh).strip("<>"),
         "material": material.name,
         "shader": material.shader.name,
         "stages": (program.vertex.function.__name__, program.fragment.function.__name__),

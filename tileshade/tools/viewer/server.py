@@ -10,6 +10,7 @@ import socket
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from aiohttp import WSMsgType, web
@@ -77,25 +78,30 @@ class Server:
         try:
             state = json.loads(text)
             return {"type": (kind := state["type"]), **answers[kind](state)}
-        except (ts.Error, AssertionError, MemoryError) as error:
+        except (ts.Error, MemoryError) as error:
             return {"type": kind, "error": str(error) or type(error).__name__}
         except (ValueError, TypeError, LookupError, AttributeError) as error:
-            return {"type": "frame", "error": f"the page sent a request that is not valid ({error!r})"}
+            return {"type": kind if kind in [*answers] else "frame", "error": f"this request failed: {error!r}"}
 
     async def watch(self) -> None:
-        """Reloads the shader once its file has changed, and has then stayed as it is for a moment."""
-        file, loaded, seen = self._session.file, object(), object()
-        while True:
-            stamp = None
-            with suppress(OSError):
-                stamp = file and ((status := file.stat()).st_mtime_ns, status.st_size)
-            if file and stamp == seen != loaded:
-                loaded = stamp
+        """Reloads the shader once one of its files has changed, and has then stayed as it is for a moment."""
+        loaded, seen = dict[Path, object](), dict[Path, object]()
+        while self._session.files:
+            stamps = {file: _stamp(file) for file in self._session.files}
+            if stamps == seen != loaded:
                 await self._work(self._session.reload)
+                loaded = {file: stamps[file] if file in stamps else _stamp(file) for file in self._session.files}
                 news = await self._work(self._shader_news)
                 await asyncio.gather(*(each.send_json(news) for each in self._sockets), return_exceptions=True)
-            seen = stamp
-            await asyncio.sleep(3600 if not file else _POLL_SECONDS if seen == loaded else _SETTLING_SECONDS)
+            seen = stamps
+            await asyncio.sleep(_POLL_SECONDS if seen == loaded else _SETTLING_SECONDS)
+        await asyncio.Event().wait()
+
+
+def _stamp(file: Path) -> object:
+    with suppress(OSError):
+        return (status := file.stat()).st_mtime_ns, status.st_size
+    return None
 
 
 async def _serve(server: Server, listener: socket.socket) -> None:

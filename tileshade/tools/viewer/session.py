@@ -6,6 +6,7 @@ import argparse
 import io
 import math
 import time
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -19,6 +20,7 @@ from PIL import Image
 import tileshade as ts
 from tileshade.dsl.layout import scalars
 from tileshade.errors import one_of
+from tileshade.formats.shader_files import run_file
 from tileshade.images.color import Linear, linear_to_srgb, typed_rgba
 from tileshade.ir.types import Type
 from tileshade.raster.targets import FRAME_OUTPUTS
@@ -63,9 +65,9 @@ class Session:
         self._renderer, self._settings = ts.Renderer(1, 1, device=options.device), tuple[Any, ...]()
         self._animation: int | None = None
         self._latest: ts.Frame | None = None
-        self.file = Path(options.shader) if options.shader and is_file(options.shader) else None
-        self.error = ""
-        if not self.file:
+        self.files = [Path(options.shader)] if options.shader and is_file(options.shader) else []  # to watch
+        self.error, self._unchecked = "", list(self._values)
+        if not self.files:
             dress(scene, options.shader and named_shader(options.shader, options.root), self._values)
 
     @property
@@ -85,11 +87,20 @@ class Session:
         """Values that were set on the page stay, where they still fit."""
         disk_cache.IS_PAUSED.set(self._latest is not None)  # until the next frame is drawn
         try:
-            dress(self._scene, named_shader(str(self.file)), {}, self._originals)
+            loaded = run_file(self.files[0], self._options.root)
+            self.files = loaded.files
+            dress(self._scene, loaded.shader, {}, self._originals)
         except (ts.Error, SystemExit) as error:
+            self.files = [*dict.fromkeys(self.files + [Path(each.file) for each in getattr(error, "spans", ())])]
             self.error = str(error) or "the shader's file called exit()"
             return
         self.error = ""
+        while self._unchecked:
+            try:
+                self._scene.nodes[0].material[self._unchecked[-1]] = self._values[self._unchecked[-1]]
+            except ts.Error as error:
+                warnings.warn(f"--set is ignored: {error}", stacklevel=1)
+            self._unchecked.pop()
         for name, value in self._values.items():
             with suppress(ts.Error):
                 self._set(name, value)
@@ -161,7 +172,7 @@ class Session:
             node = next((node for node in scene.nodes if each.object_id - 1 in node.rows), None)
             shown = each.color and np.nan_to_num(linear_to_srgb(each.color[:3])).clip(0, 1).tolist()
             name = (node.mesh.name or f"Object {each.object_id}") if node else "Sky"
-            color = each.color and " ".join(f"{value:.3g}" for value in each.color)
+            color = each.color and "rgba " + " ".join(f"{value:.3g}" for value in each.color)
             names.append(
                 asdict(replace(each, hit=None, result=()))
                 | {"name": name, "shown": shown, "color": color, "depth": f"{each.depth:.5g}"}

@@ -124,6 +124,7 @@
 #define UNITY_SHADOW_ATTENUATION(input, position) MainLightRealtimeShadow(float4((position).xyz, 1))
 #define LIGHT_ATTENUATION(input) tileshade_attenuation(input._ShadowCoord)
 #define UNITY_LIGHT_ATTENUATION(name, input, position) half name = tileshade_attenuation(position);
+#define UNITY_ATTEN_CHANNEL r
 #define V2F_SHADOW_CASTER_NOPOS
 #define V2F_SHADOW_CASTER float4 pos : SV_POSITION
 #define TRANSFER_SHADOW_CASTER_NOPOS(output, clip) clip = UnityObjectToClipPos(v.vertex);
@@ -137,7 +138,7 @@
 #define SampleShadowmap(map, coordinate, ...) MainLightRealtimeShadow(coordinate)
 
 #define DECLARE_LIGHTMAP_OR_SH(lightmap, harmonics, index) float2 lightmap : TEXCOORD##index; half3 harmonics : HARMONICS
-#define OUTPUT_LIGHTMAP_UV(uv, tiling, output) output = (uv).xy;
+#define OUTPUT_LIGHTMAP_UV(uv, tiling, output)
 #define OUTPUT_SH(normal, output)
 #define SAMPLE_GI(uv, harmonics, normal) SampleSH(normal)
 #define SAMPLE_SHADOWMASK(uv) half4(1, 1, 1, 1)

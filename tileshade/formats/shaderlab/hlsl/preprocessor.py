@@ -30,6 +30,10 @@ _UNITYS_OWN = re.compile(
     r"|(Auto)?Light(ing)?|HLSLSupport|Tessellation|TerrainEngine)\.cginc|Packages[/\\]com\.unity\.(render-pipe|shadergraph).*",
     re.IGNORECASE,
 )
+_WITH_LIGHTMAPS = [
+    "OUTPUT_LIGHTMAP_UV(uv, tiling, output) output = (uv).xy;",
+    "SAMPLE_GI(uv, harmonics, normal) tileshade_baked_light(uv, normal)",
+]
 _ARITHMETIC = {"(", ")", "!", "&&", "||", "==", "!=", "<", ">", "<=", ">=", "+", "-", "&", "|"}
 
 
@@ -65,6 +69,8 @@ class Expander(Preprocessor):  # type: ignore[misc]
         self._sometimes = {name: name for name in keywords}  # the condition under which each is defined
         for name, value in defined.items():
             self.define(f"{name} {value}")
+        for macro in _WITH_LIGHTMAPS * ("LIGHTMAP_ON" in keywords):
+            self.define(macro)
 
     def lines(self, code: Code) -> Iterator[tuple[Place, str]]:
         self._place = code.place

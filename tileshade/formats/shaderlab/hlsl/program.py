@@ -39,6 +39,7 @@ from tileshade.formats.shaderlab.hlsl.values import Value, conversion_cost
 from tileshade.formats.shaderlab.text import Place, Text
 
 LARGEST_VALUE = 16_384  # scalars
+UNKNOWN = "is not defined, or is a part of Unity that is not supported"
 _INTERPOLATIONS = {"nointerpolation": "FLAT", "noperspective": "NOPERSPECTIVE"}
 _NAMES = {"SV_VERTEXID0": "SV_VERTEX_ID", "SV_INSTANCEID0": "SV_INSTANCE_ID", "SV_PRIMITIVEID0": "SV_PRIMITIVE_ID"}
 _NAMES |= {"SV_ISFRONTFACE0": "SV_IS_FRONT_FACE", "PSIZE0": "PSIZE"}
@@ -221,9 +222,7 @@ class Program:
         if value := self._uniforms.value(name, type, initial.text if initial else None):
             return replace(value, root=name)
         known = [*self.own.globals, *library.names(), *(f"_{each}" for each in library.names())]
-        raise word.place.error(
-            f"{name!r} is not declared, or is a part of Unity that is not supported{suggestion(name, known)}"
-        )
+        raise word.place.error(f"{name!r} {UNKNOWN}{suggestion(name, known)}")
 
     def _constant(self, declared: Declared, type: Type) -> Value | None:
         """Its first value, if Python can work that out when the module is loaded."""
@@ -307,7 +306,7 @@ class Program:
             raise word.place.error(f"{word} does not take ({', '.join(map(str, types))})")
         if must_fit:
             hint = suggestion(word, [*self.own.functions, *prelude().functions, *intrinsics.NAMES, *library.names()])
-            raise word.place.error(f"{word.value!r} is not defined, or is a part of Unity that is not supported{hint}")
+            raise word.place.error(f"{word.value!r} {UNKNOWN}{hint}")
         return None
 
     def _signature(self, definition: Definition) -> Signature:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tileshade.errors import ShaderError
 from tileshade.formats.shaderlab.hlsl.output import MATERIAL, free_name
 from tileshade.formats.shaderlab.hlsl.syntax import Word
-from tileshade.formats.shaderlab.hlsl.types import Type
+from tileshade.formats.shaderlab.hlsl.types import Nothing, Type
 from tileshade.formats.shaderlab.hlsl.values import Value
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Scopes:
         self.statics: dict[str, Value] = {}  # the globals that change, which are passed from function to function
         self.assigned: list[str] = []  # the root of each assignment so far
         self.takes_material = False
+        self._sides: list[list[tuple[dict[str, Value], str]]] = []
 
     @contextmanager
     def block(self) -> Iterator[None]:
@@ -46,10 +47,22 @@ class Scopes:
         return Value(chosen, type, target=chosen, root=chosen)
 
     def declare(self, name: str, type: Type) -> Value:
-        """Both sides of a test on a keyword may declare the same variable."""
-        if (earlier := self._open[-1].get(name)) and earlier.type != type:
-            raise ShaderError(f"{name} is already declared, as {earlier.type}")
-        return earlier or self._open[-1].setdefault(name, self._variable(name, type, True))
+        """Both sides of a test on a keyword may declare a variable. If its types differ, it ends with the test."""
+        earlier = self._open[-1].get(name)
+        if earlier and earlier.type != type:
+            if not self._sides:
+                raise ShaderError(f"{name} is already declared, as {earlier.type}")
+            self._sides[-1].append((self._open[-1], name))
+        if not earlier or earlier.type != type:
+            self._open[-1][name] = self._variable(name, type, True)
+        return self._open[-1][name]
+
+    @contextmanager
+    def sides(self) -> Iterator[None]:
+        self._sides.append([])
+        yield
+        for scope, name in self._sides.pop():
+            scope[name] = Value("", Nothing("a variable whose type depends on a keyword"))
 
     def constant(self, name: str, value: Value) -> None:
         self._open[-1][name] = value

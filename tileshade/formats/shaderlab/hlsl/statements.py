@@ -118,7 +118,9 @@ class Statements(Expressions):
     def _do_if(self, test: Node, then: Node, otherwise: Node | None) -> None:
         self.branch(self.value(test), lambda: self._nested(then), lambda: self._nested(otherwise))
 
-    _do_kept = _do_if
+    def _do_kept(self, test: Node, then: Node, otherwise: Node | None) -> None:
+        with self.scopes.sides():
+            self._do_if(test, then, otherwise)
 
     def _do_return(self, word: Word, node: Node | None) -> None:
         if (node is None) != (self._result == VOID):

@@ -54,7 +54,7 @@ def place_of(node: Node | Word) -> Place:
 
 
 def descendants(node: Node) -> Iterator[Node]:
-    return cast("Iterator[Node]", node.iter_subtrees_topdown())
+    return cast("Iterator[Node]", Tree.iter_subtrees_topdown(node))
 
 
 @cache
