@@ -244,6 +244,15 @@ def test_a_standard_surface_matches_its_twin(tmp_path):
     assert pictures[1].mean() > 0.02 and np.allclose(*pictures, atol=2e-3)
 
 
+def test_the_harmonics_add_up_to_the_ambient_light(tmp_path):
+    body = """float4 n = float4(normalize(float3(i.world.xz, 1)), 1), pairs = n.xyzz * n.yzzx;
+        float3 sum = mul(float3x4(unity_SHAr, unity_SHAg, unity_SHAb), n) + mul(float3x4(unity_SHBr, unity_SHBg, unity_SHBb), pairs);
+        return float4((sum + unity_SHC.rgb * (n.x * n.x - n.y * n.y)) / ShadeSH9(n), 1);"""
+    scene = ground(load(tmp_path, shader(fragment(body))))
+    scene.environment = ts.Environment.studio()
+    assert np.allclose(seen(scene), 1, atol=0.01)
+
+
 def test_fixed_function_combiners(tmp_path):
     text = """Pass { Color [_Color]
         SetTexture [_MainTex] { Combine texture * primary DOUBLE }

@@ -120,7 +120,7 @@ def SafeNormalize(vector: float3) -> float3:
 
 Unity_SafeNormalize = NormalizeNormalPerPixel = NormalizeNormalPerVertex = SafeNormalize
 Luminance = LinearRgbToLuminance = shaderlib.luminance
-GammaToLinearSpace = SRGBToLinear = FastSRGBToLinear = shaderlib.srgb_to_linear
+GammaToLinearSpace = UIGammaToLinear = SRGBToLinear = FastSRGBToLinear = shaderlib.srgb_to_linear
 LinearToGammaSpace = LinearToSRGB = FastLinearToSRGB = shaderlib.linear_to_srgb
 RgbToHsv, HsvToRgb = shaderlib.rgb_to_hsv, shaderlib.hsv_to_rgb
 

@@ -115,6 +115,40 @@ def SampleSHPixel(from_vertex: half3, normal: half3) -> half3:
     return ambient_light(normal)
 
 
+@dsl.function
+def ShadeSHPerPixel(normal: half3, from_vertex: half3, position: float3) -> half3:
+    return from_vertex + ambient_light(normal)
+
+
+@dsl.function
+def ShadeSHPerVertex(normal: half3, so_far: half3) -> half3:
+    return so_far
+
+
+@dsl.function
+def _even_and_odd(x: float, y: float, z: float) -> tuple[float3, float3]:
+    normal = dsl.normalize(float3(x, y, z))
+    ahead, behind = float3(ambient_light(normal)), float3(ambient_light(-normal))
+    return (ahead + behind) / 2, (ahead - behind) / 2
+
+
+@dsl.function
+def harmonics() -> dsl.float3x4:
+    """For red, green and blue, the ambient light's factors of x, y, z and 1."""
+    (even_x, x), (even_y, y), (_, z) = _even_and_odd(1, 0, 0), _even_and_odd(0, 1, 0), _even_and_odd(0, 0, 1)
+    return dsl.transpose(dsl.float4x3(x, y, z, (even_x + even_y) / 2))
+
+
+@dsl.function
+def higher_harmonics() -> dsl.float4x4:
+    """Its factors of xy, yz, zz and zx, and then all three of xx - yy."""
+    mean = dsl.transpose(harmonics())[3]
+    c, zz = _even_and_odd(1, 0, 0)[0] - mean, _even_and_odd(0, 0, 1)[0] - mean
+    xy, yz, zx = [2 * (_even_and_odd(*each)[0] - mean) for each in ((1, 1, 0), (0, 1, 1), (1, 0, 1))]
+    red, green, blue = dsl.transpose(dsl.float4x3(xy, yz - zz + c, zz, zx - zz - c))
+    return dsl.float4x4(red, green, blue, float4(c, 1))
+
+
 @builtin
 def _with(**changes: object) -> Features:
     return replace(FEATURES.value, **changes)  # type: ignore[arg-type]

@@ -103,6 +103,7 @@ UNITY_MATRIX_I_M = World2Object = GetWorldToObjectMatrix = unity_WorldToObject
 unity_MatrixV = GetWorldToViewMatrix = UNITY_MATRIX_V
 unity_MatrixInvV = GetViewToWorldMatrix = UNITY_MATRIX_I_V
 unity_MatrixVP = GetWorldToHClipMatrix = UNITY_MATRIX_VP
+unity_MatrixMV, unity_MatrixMVP, unity_MatrixITMV = UNITY_MATRIX_MV, UNITY_MATRIX_MVP, UNITY_MATRIX_IT_MV
 unity_MatrixInvVP, GetViewToHClipMatrix = UNITY_MATRIX_I_VP, UNITY_MATRIX_P
 UNITY_MATRIX_TEXTURE1 = UNITY_MATRIX_TEXTURE2 = UNITY_MATRIX_TEXTURE3 = UNITY_MATRIX_TEXTURE0
 
@@ -317,6 +318,38 @@ def GetNormalizedScreenSpaceUV(pixel: float2) -> float2:
 def ComputeWorldSpacePosition(uv: float2, depth: float, from_clip: float4x4) -> float3:
     position = from_clip @ float4(uv * 2 - 1, depth, 1)
     return position.xyz / position.w
+
+
+@dsl.function
+def ComputeViewSpacePosition(uv: float2, depth: float, from_clip: float4x4) -> float3:
+    """With z growing away from the camera."""
+    return ComputeWorldSpacePosition(uv, depth, from_clip) * float3(1, 1, -1)
+
+
+@dsl.function
+def ComputeNormalizedDeviceCoordinates(position: float3, to_clip: float4x4) -> float2:
+    clip = to_clip @ float4(position, 1)
+    return clip.xy / clip.w * 0.5 + 0.5
+
+
+@dsl.function
+def clip_to_world(clip: float4) -> float3:
+    return shaderlib.view_to_world((UNITY_MATRIX_I_P() @ clip).xyz)
+
+
+@dsl.function
+def GetFullScreenTriangleTexCoord(vertex: int) -> float2:
+    return float2(vertex % 2, vertex // 2 % 2) * 2
+
+
+@dsl.function
+def GetFullScreenTriangleVertexPosition(vertex: int, depth: float = 1.0) -> float4:
+    return float4(GetFullScreenTriangleTexCoord(vertex) * 2 - 1, depth, 1)
+
+
+@dsl.function
+def ScaleBiasRt() -> float4:
+    return float4(1, 0, 1, 1)
 
 
 @dsl.function

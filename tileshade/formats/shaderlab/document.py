@@ -119,7 +119,9 @@ def _property(cursor: Cursor) -> Property | None:
 def _state(name: str, cursor: Cursor) -> list[Item]:
     first = cursor.take(*_VALUE)
     if name in ("blend", "blendop") and first.name.isdecimal() and cursor.peek().kind in _VALUE:
-        raise first.place.unsupported("blending for one target alone")
+        if first.name != "0":
+            raise first.place.unsupported("blending for a later target alone")
+        first = cursor.take()
     words = [first, cursor.take(*_VALUE)] if name == "blend" and first.name != "off" else [first]
     if name == "offset" and cursor.take(","):
         words.append(cursor.take(*_VALUE))

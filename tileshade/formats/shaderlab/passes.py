@@ -32,7 +32,7 @@ _OTHER_STAGES = {
     "domain": "tessellation",
     "kernel": "a compute kernel",
 }
-_ASKED_OF_MACROS = ("_SPECULAR_SETUP", "_SPECULAR_COLOR")  # by the prelude
+_ASKED_OF_MACROS = ("_SPECULAR_SETUP", "_SPECULAR_COLOR", "_ALPHATEST_ON", "_ALPHAMODULATE_ON")  # by the prelude
 
 
 def python_text(value: Any) -> str:
@@ -102,7 +102,7 @@ class Passes:
     def _translated(self, block: Block, light_mode: str, is_frozen: bool, changing: set[str]) -> str:
         codes, keywords, state = self._codes(block), self._keywords(block, light_mode, is_frozen), self._state(block)
         pragmas = {each.name: each for each in pragmas_of(codes)}
-        for name in pragmas.keys() & _OTHER_STAGES.keys():
+        for name in filter(_OTHER_STAGES.__contains__, pragmas):
             raise pragmas[name].place.unsupported(_OTHER_STAGES[name])
         main = self._pragma(pragmas, "surface" if block.kind == "surface" else "fragment", codes[-1])
         uniforms = _Uniforms(self.properties, keywords)

@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from pathlib import Path
 
+from tileshade.formats.shaderlab.hlsl.library import INCLUDES
 from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, parse, place_of
 from tileshade.formats.shaderlab.text import Place, Text
 
@@ -117,7 +116,7 @@ class Declarations:
 
 @cache
 def prelude() -> Declarations:
-    text, declarations = Text.read(Path(str(files(__package__) / "prelude.hlsl"))), Declarations()
+    text, declarations = Text.read(INCLUDES / "prelude.hlsl"), Declarations()
     text.comments.clear()
     declarations.add(
         parse([(Place(text, number), line) for number, line in enumerate(text.code.split("\n"), 1)], set())

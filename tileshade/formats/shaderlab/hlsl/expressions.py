@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -240,7 +241,16 @@ class Expressions:
             raise word.place.unsupported(f"the method {word}")
         return intrinsics.sampled(intrinsics.METHODS[word], texture, values)
 
+    def _first_that_fits(self, options: Sequence[Node]) -> Value:
+        """Many of Unity's macros vanish while their feature is off, so shaders get by without what they name."""
+        for node in options[:-1]:
+            with suppress(ShaderError):
+                return self.value(node)
+        return self.value(options[-1])
+
     def _call(self, word: Word, arguments: Node) -> Value:
+        if word == "tileshade_first" and arguments.children:
+            return self._first_that_fits(arguments.children)
         values = [self.value(each) for each in arguments.children]
         if isinstance(type := self.program.find_type(word), Number):
             return self._constructed(type, values)

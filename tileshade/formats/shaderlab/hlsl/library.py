@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
 from tileshade import shaderlib, unity
@@ -24,6 +25,7 @@ from tileshade.formats.shaderlab.hlsl.types import (
 from tileshade.formats.shaderlab.hlsl.values import Value
 from tileshade.ir import types as ir
 
+INCLUDES = Path(__file__).parent / "includes"
 OWN = "tileshade_"  # generated HLSL reaches any name of the two libraries with this in front
 STRUCTS = ("Light", "VertexPositionInputs", "VertexNormalInputs")
 

@@ -10,13 +10,13 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
 from pcpp import Preprocessor  # type: ignore[import-untyped]
 
 from tileshade.formats.shaderlab.document import Code
+from tileshade.formats.shaderlab.hlsl.library import INCLUDES
 from tileshade.formats.shaderlab.project import Project
 from tileshade.formats.shaderlab.text import DEEPEST, STRING, Place, Text
 
@@ -30,6 +30,8 @@ _UNITYS_OWN = re.compile(
     r"|(Auto)?Light(ing)?|HLSLSupport|Tessellation|TerrainEngine)\.cginc|Packages[/\\]com\.unity\.(render-pipe|shadergraph).*",
     re.IGNORECASE,
 )
+_STAND_INS = {"unitysprites.cginc": "sprites", "blit.hlsl": "blit", "fullscreen.hlsl": "blit"}
+_STAND_INS |= dict.fromkeys(("litinput.hlsl", "simplelitinput.hlsl", "unlitinput.hlsl"), "lit_input")
 _WITH_LIGHTMAPS = [
     "OUTPUT_LIGHTMAP_UV(uv, tiling, output) output = (uv).xy;",
     "SAMPLE_GI(uv, harmonics, normal) tileshade_baked_light(uv, normal)",
@@ -53,8 +55,21 @@ def _joined(tokens: Iterable[Any]) -> str:
 @cache
 def _unitys_macros() -> dict[str, Any]:
     preprocessor = Preprocessor()
-    list(preprocessor.parsegen((files(__package__) / "macros.hlsl").read_text("utf-8")))
+    list(preprocessor.parsegen((INCLUDES / "macros.hlsl").read_text("utf-8")))
     return dict(preprocessor.macros)
+
+
+@cache
+def _own_text(name: str) -> Text:
+    text = Text.read(INCLUDES / f"{name}.hlsl")
+    text.comments.clear()
+    return text
+
+
+def _stand_in(name: str) -> Text | None:
+    """For those of Unity's files whose names are too plain to be known everywhere."""
+    own = _STAND_INS.get(name.rpartition("/")[2].lower())
+    return _own_text(own) if own and _UNITYS_OWN.fullmatch(name) else None
 
 
 class Expander(Preprocessor):  # type: ignore[misc]
@@ -90,7 +105,8 @@ class Expander(Preprocessor):  # type: ignore[misc]
 
     def _expanded(self, text: Text, source: str, first_line: int) -> Iterator[Any]:
         def tidied(found: re.Match[str]) -> str:
-            return "" if _UNITYS_OWN.fullmatch(name := found[1][1:-1]) else f'#include "{name}"'.replace("\\", "/")
+            name = found[1][1:-1].replace("\\", "/")
+            return "" if _UNITYS_OWN.fullmatch(name) and not _stand_in(name) else f'#include "{name}"'
 
         if re.search(r"#[ \t]*pragma[ \t]+once", source):
             self._once.add(text)
@@ -107,7 +123,8 @@ class Expander(Preprocessor):  # type: ignore[misc]
         place = Place(tokens[0].source, tokens[0].lineno)
         if len(self._files) > DEEPEST_INCLUDE:
             raise place.error(f"includes are nested past the limit of {DEEPEST_INCLUDE}")
-        if (text := self._project.included(tokens[0].value.strip('"'), place)) not in self._once:
+        name = tokens[0].value.strip('"')
+        if (text := _stand_in(name) or self._project.included(name, place)) not in self._once:
             yield from self._expanded(text, text.code, 1)
 
     def expand_macros(self, tokens: list[Any], expanding_from: Collection[str] = ()) -> Any:

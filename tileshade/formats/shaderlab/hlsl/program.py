@@ -205,7 +205,11 @@ class Program:
     def global_value(self, word: Word) -> Value:
         if word not in self._globals:
             self._globals[word] = None
-            self._globals[word] = self._global(word)
+            try:
+                self._globals[word] = self._global(word)
+            except ShaderError:
+                del self._globals[word]
+                raise
         return self._globals[word] or _refuse(word, "is defined by itself")
 
     def _global(self, word: Word) -> Value:

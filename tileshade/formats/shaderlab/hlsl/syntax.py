@@ -91,7 +91,7 @@ def _words(lines: Sequence[tuple[Place, str]], types: set[str]) -> Iterator[Word
 
 def parse(lines: Sequence[tuple[Place, str]], types: set[str]) -> Node:
     """The names of the structs that it meets are added to `types`."""
-    parser, depth, word = _parser()[0].parse_interactive(), 0, None
+    parser, depth, word, latest = _parser()[0].parse_interactive(), 0, None, None
     try:
         for word in _words(lines, types):
             depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
@@ -104,7 +104,7 @@ def parse(lines: Sequence[tuple[Place, str]], types: set[str]) -> Node:
         assert word
         if error.token is not word:
             raise word.place.error("the program ends before this is complete") from None
-        if "SEMICOLON" in error.expected and word.place.line > latest.place.line:
+        if latest and "SEMICOLON" in error.expected and word.place.line > latest.place.line:
             raise latest.place.error("a ';' is missing after this") from None
         raise word.place.error(f"{word.value!r} does not belong here") from None
     return tree

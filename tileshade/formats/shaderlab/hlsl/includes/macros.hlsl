@@ -107,24 +107,35 @@
 #define TANGENT_SPACE_ROTATION float3 binormal = normalize(cross(v.normal, v.tangent.xyz)) * v.tangent.w; float3x3 rotation = float3x3(v.tangent.xyz, binormal, v.normal)
 
 #define UNITY_FOG_COORDS(index) float fogCoord : TEXCOORD##index;
-#define UNITY_TRANSFER_FOG(output, clip) output.fogCoord = ComputeFogFactor((clip).z)
-#define UNITY_APPLY_FOG(distance, color) color.rgb = MixFog(color.rgb, distance)
-#define UNITY_APPLY_FOG_COLOR(distance, color, fog) color.rgb = MixFogColor(color.rgb, fog, distance)
+#define UNITY_TRANSFER_FOG(output, clip) tileshade_first(output.fogCoord = ComputeFogFactor((clip).z), 0)
+#define UNITY_APPLY_FOG(distance, color) tileshade_first(color.rgb = MixFog(color.rgb, distance), 0)
+#define UNITY_APPLY_FOG_COLOR(distance, color, fog) tileshade_first(color.rgb = MixFogColor(color.rgb, fog, distance), 0)
 
 // A shadow coordinate is a position in world space.
 #define SHADOW_COORDS(index) float3 _ShadowCoord : TEXCOORD##index;
 #define UNITY_SHADOW_COORDS(index) SHADOW_COORDS(index)
 #define LIGHTING_COORDS(first, second) SHADOW_COORDS(second)
 #define UNITY_LIGHTING_COORDS(first, second) SHADOW_COORDS(second)
-#define TRANSFER_SHADOW(output) output._ShadowCoord = TransformObjectToWorld(v.vertex);
+#define TRANSFER_SHADOW(output) tileshade_first(output._ShadowCoord = \
+    tileshade_first(tileshade_clip_to_world(output.pos), TransformObjectToWorld(v.vertex), 1e9), 0);
 #define UNITY_TRANSFER_SHADOW(output, uv) TRANSFER_SHADOW(output)
 #define UNITY_TRANSFER_LIGHTING(output, uv) TRANSFER_SHADOW(output)
 #define TRANSFER_VERTEX_TO_FRAGMENT(output) TRANSFER_SHADOW(output)
-#define SHADOW_ATTENUATION(input) MainLightRealtimeShadow(float4(input._ShadowCoord, 1))
+#define SHADOW_ATTENUATION(input) tileshade_first(MainLightRealtimeShadow(float4(input._ShadowCoord, 1)), 1.0)
 #define UNITY_SHADOW_ATTENUATION(input, position) MainLightRealtimeShadow(float4((position).xyz, 1))
 #define LIGHT_ATTENUATION(input) tileshade_attenuation(input._ShadowCoord)
 #define UNITY_LIGHT_ATTENUATION(name, input, position) half name = tileshade_attenuation(position);
 #define UNITY_ATTEN_CHANNEL r
+#define UnityGI_Base UnityGlobalIllumination
+#define UnityGI_IndirectSpecular(data, occlusion, mirror) GlossyEnvironmentReflection(mirror.reflUVW, mirror.roughness, occlusion)
+#define Shade4PointLights(x, y, z, first, second, third, fourth, falloffs, position, normal) VertexLighting(position, normal)
+#define unity_SHAr tileshade_harmonics()[0]
+#define unity_SHAg tileshade_harmonics()[1]
+#define unity_SHAb tileshade_harmonics()[2]
+#define unity_SHBr tileshade_higher_harmonics()[0]
+#define unity_SHBg tileshade_higher_harmonics()[1]
+#define unity_SHBb tileshade_higher_harmonics()[2]
+#define unity_SHC tileshade_higher_harmonics()[3]
 #define V2F_SHADOW_CASTER_NOPOS
 #define V2F_SHADOW_CASTER float4 pos : SV_POSITION
 #define TRANSFER_SHADOW_CASTER_NOPOS(output, clip) clip = UnityObjectToClipPos(v.vertex);
@@ -141,7 +152,7 @@
 #define OUTPUT_LIGHTMAP_UV(uv, tiling, output)
 #define OUTPUT_SH(normal, output)
 #define SAMPLE_GI(uv, harmonics, normal) SampleSH(normal)
-#define SAMPLE_SHADOWMASK(uv) half4(1, 1, 1, 1)
+#define SAMPLE_SHADOWMASK(uv) half4(1, 1, 1, 1);
 #define LIGHT_LOOP_BEGIN(count) for (uint lightIndex = 0; lightIndex < count; lightIndex++) {
 #define LIGHT_LOOP_END }
 

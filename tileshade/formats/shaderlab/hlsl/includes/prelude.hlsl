@@ -24,6 +24,10 @@ struct SurfaceOutputStandardSpecular { half3 Albedo; half3 Specular; float3 Norm
 struct UnityLight { half3 color; float3 dir; half ndotl; };
 struct UnityIndirect { half3 diffuse; half3 specular; };
 struct UnityGI { UnityLight light; UnityIndirect indirect; };
+struct UnityGIInput {
+    UnityLight light; float3 worldPos; float3 worldViewDir; half atten; half3 ambient; float4 lightmapUV;
+    float4 boxMin[2]; float4 boxMax[2]; float4 probePosition[2]; float4 probeHDR[2];
+};
 
 half4 LightingLambert(SurfaceOutput s, UnityGI gi) {
     return half4(s.Albedo * (gi.light.color * saturate(dot(s.Normal, gi.light.dir)) + gi.indirect.diffuse), s.Alpha);
@@ -57,6 +61,23 @@ half4 LightingStandardSpecular(SurfaceOutputStandardSpecular s, float3 view, Uni
 struct Unity_GlossyEnvironmentData { half roughness; float3 reflUVW; };
 half3 Unity_GlossyEnvironment(TextureCube probe, half4 unused, Unity_GlossyEnvironmentData data) {
     return probe.SampleLevel(data.reflUVW, PerceptualRoughnessToMipmapLevel(data.roughness)).rgb;
+}
+Unity_GlossyEnvironmentData UnityGlossyEnvironmentSetup(half smoothness, float3 view, float3 normal, half3 specular) {
+    Unity_GlossyEnvironmentData data = {1 - smoothness, reflect(-view, normal)};
+    return data;
+}
+UnityGI UnityGlobalIllumination(UnityGIInput data, half occlusion, float3 normal) {
+    UnityGI gi = {data.light, tileshade_baked_light(data.lightmapUV.xy, normal) * occlusion, half3(0, 0, 0)};
+    gi.light.color *= data.atten;
+    return gi;
+}
+UnityGI UnityGlobalIllumination(UnityGIInput data, half occlusion, float3 normal, Unity_GlossyEnvironmentData mirror) {
+    UnityGI gi = UnityGlobalIllumination(data, occlusion, normal);
+    gi.indirect.specular = GlossyEnvironmentReflection(mirror.reflUVW, mirror.roughness, occlusion);
+    return gi;
+}
+void LightingStandard_GI(SurfaceOutputStandard s, UnityGIInput data, inout UnityGI gi) {
+    gi = UnityGlobalIllumination(data, s.Occlusion, s.Normal, UnityGlossyEnvironmentSetup(s.Smoothness, data.worldViewDir, s.Normal, 0));
 }
 
 Texture2D _BaseMap, _BumpMap, _EmissionMap;
@@ -126,3 +147,7 @@ half4 UniversalFragmentBlinnPhong(InputData input, half3 albedo, half4 specular,
 half4 UniversalFragmentBlinnPhong(InputData input, SurfaceData s) {
     return UniversalFragmentBlinnPhong(input, s.albedo, half4(s.specular, 1), exp2(10 * s.smoothness + 1), s.emission, s.alpha);
 }
+void MixRealtimeAndBakedGI(Light light, float3 normal, half3 ambient, half4 shadowMask = 1) {}
+void AlphaDiscard(half alpha, half cutoff, half offset = 0) { if (tileshade_ALPHATEST_ON) clip(alpha - cutoff + offset); }
+half Alpha(half texel, half4 color, half cutoff) { AlphaDiscard(texel * color.a, cutoff); return texel * color.a; }
+half3 AlphaModulate(half3 color, half alpha) { return tileshade_ALPHAMODULATE_ON ? LerpWhiteTo(color, alpha) : color; }
