@@ -253,6 +253,19 @@ def test_the_harmonics_add_up_to_the_ambient_light(tmp_path):
     assert np.allclose(seen(scene), 1, atol=0.01)
 
 
+def test_the_old_and_the_new_transform_agree_on_depth(tmp_path):
+    later = fragment("return 1;", state="ZTest Equal").replace(
+        "UnityObjectToClipPos(v.vertex)", "mul(UNITY_MATRIX_MVP, v.vertex)"
+    )
+    scene = scene_of(
+        ts.Mesh.sphere(),
+        load(tmp_path, shader("Pass { Color (0, 0, 0, 1) }" + later)),
+        ts.transform((0.1, 0.2, 0.3), (10, 20, 30)),
+    )
+    picture = seen(scene, 32, FRONT)
+    assert picture.any() and (picture[..., 0] == picture[..., 3]).all()
+
+
 def test_fixed_function_combiners(tmp_path):
     text = """Pass { Color [_Color]
         SetTexture [_MainTex] { Combine texture * primary DOUBLE }

@@ -200,6 +200,12 @@ TransformViewToWorld, GetWorldSpaceNormalizeViewDir = shaderlib.view_to_world, s
 
 
 @dsl.function
+def to_clip(position: float4) -> float4:
+    """`mul(UNITY_MATRIX_MVP, position)`. It rounds as `object_to_clip` does, so that passes agree on their depths."""
+    return shaderlib.object_to_clip(position.xyz) + (position.w - 1) * shaderlib.object_to_clip(float3(0))
+
+
+@dsl.function
 def UnityObjectToViewPos(position: float3) -> float3:
     return shaderlib.world_to_view(shaderlib.object_to_world(position))
 

@@ -32,6 +32,8 @@ def _product(left: Value, right: Value) -> Value:
     a, b = left.number, right.number
     if a.is_scalar or b.is_scalar:
         return binary("*", left, right)
+    if left.text == "unity.UNITY_MATRIX_MVP()" and (b.size, b.rows) == (4, 0):
+        return called("unity.to_clip", Number("float", 4), right)
     inner, kind = min(a.size, b.rows or b.size), "half" if a.kind == b.kind == "half" else "float"
     left = converted(left, Number(a.kind, inner, a.rows))
     right = converted(right, Number(b.kind, b.size, inner) if b.rows else Number(b.kind, inner))
