@@ -98,6 +98,7 @@ class Variant:
     sample_cube: Callable[..., Any] | None = None  # see `Trace`
     lower_textures: Callable[[Module], None] | None = None
     loop_check: tuple[int, Callable[[], None]] | None = None  # a budget, and what ends a kernel that may spend it
+    loop_alarm: Any = None  # a global, for `ir.endless_loops`
 
 
 def static_entry(name: str, value: Any) -> tuple[str, Any, str]:
@@ -180,6 +181,7 @@ def compile_kernel(kernel: Function, variant: Variant) -> Module:
         variant.half_storage,
         variant.for_lavapipe,
         variant.lower_textures,
+        variant.loop_alarm,
     )
 
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import tinyobjloader  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 
 from tileshade.errors import Error
 from tileshade.formats.plain import NEUTRAL, plain_material, stroke_material, text_of, vertex_colors
 from tileshade.formats.polygons import checked, creased_normals, shared_corners, triangulate, wound
 from tileshade.formats.references import Companions
+from tileshade.optional import optional_library
 from tileshade.scene.material import Material
 from tileshade.scene.mesh import Mesh
 from tileshade.scene.scene import Scene
@@ -34,6 +34,7 @@ def read_obj(data: bytes, files: Companions) -> Scene:
     if bad := _BAD_VERTEX.search(text):
         line = text.count("\n", 0, bad.end())
         raise Error(f"line {line} does not give a vertex three numbers, such as: v 0.5 1 -2")
+    tinyobjloader = optional_library("tinyobjloader", "an OBJ file")
     reader, options = tinyobjloader.ObjReader(), tinyobjloader.ObjReaderConfig()
     options.triangulate = False
     if not reader.ParseFromString(text, _definitions(text, files), options):

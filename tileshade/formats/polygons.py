@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error
+from tileshade.optional import optional_library
 
 _CREASE = math.cos(math.radians(44))  # just under a chamfer's angle
 _MOST_SMOOTH_GROUPS = 8  # at one vertex
@@ -42,8 +43,7 @@ def triangulate(points: NDArray[Any], sizes: NDArray[Any]) -> tuple[NDArray[Any]
 
 
 def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[Any]:
-    from mapbox_earcut import triangulate_float64
-
+    triangulate_float64 = optional_library("mapbox_earcut", "a concave polygon").triangulate_float64
     flat = np.ascontiguousarray((ring - ring[0]) @ np.linalg.svd(normal[None])[2][1:].T, np.float64)
     triangles = np.asarray(triangulate_float64(flat, np.array([len(ring)], np.uint32))).reshape(-1, 3)
     return np.where((_areas(ring, triangles) @ normal < 0)[:, None], triangles[:, ::-1], triangles)

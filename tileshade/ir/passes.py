@@ -1,10 +1,11 @@
 """The passes, in the order that they run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from tileshade.ir.dead_code import remove_dead_code
 from tileshade.ir.derivatives import lower_derivatives
 from tileshade.ir.effects import check_effects
+from tileshade.ir.endless_loops import guard_loops
 from tileshade.ir.half import HalfMode, lower_half, narrow_by_bits
 from tileshade.ir.loops import rotate_loops
 from tileshade.ir.nodes import Module
@@ -17,6 +18,7 @@ def finish(
     half_storage: bool = True,
     for_lavapipe: bool = False,
     lower_textures: Callable[[Module], None] | None = None,
+    loop_alarm: Hashable = None,
 ) -> Module:
     """Takes a module from the front end to what the SPIR-V back end accepts."""
     remove_dead_code(module)
@@ -32,4 +34,6 @@ def finish(
         rotate_loops(module.body)
     remove_dead_code(module)
     mark_precise(module)
+    if loop_alarm:
+        guard_loops(module, loop_alarm)
     return module

@@ -12,7 +12,7 @@ from tileshade.raster.binning import WALKS
 from tileshade.raster.capacity import Capacity
 from tileshade.raster.coverage import sample_reach
 from tileshade.raster.plan import Run
-from tileshade.raster.scheduling import Schedule
+from tileshade.raster.scheduling import Pace, Schedule
 from tileshade.raster.settings import Settings
 from tileshade.raster.stages import record_band
 from tileshade.raster.stats import Stats
@@ -39,6 +39,7 @@ class Rasterizer:
     def __init__(self, scratch: Scratch, plan: Sequence[Run], schedule: Schedule, transforms: DeviceBuffer) -> None:
         self.scratch, self._schedule, self.plan, self._transforms = scratch, schedule, plan, transforms
         self.chunks = [chunk for run in plan for chunk in run.chunks]
+        self._pace = Pace() if scratch.device.info.has_watchdog else None
         self._marks: dict[Settings, Commands] = {}
         self._recordings: dict[Settings, _Recording] = {}
 
@@ -53,6 +54,7 @@ class Rasterizer:
         if len(views) > 1:
             records = views.view(self._transforms.dtype)
             self._transforms.write(records, len(self._transforms) - len(records))
+        settings = replace(settings, band_samples=self._pace.next_frame()) if self._pace else settings
         sweeps = [settings]
         if settings.samples > 1:  # data describes the centres of pixels, where no sample lies
             data = tuple(output for output in settings.outputs if output not in settings.shaded)
@@ -96,6 +98,8 @@ class Rasterizer:
                 clearing.clear(background)
                 recording.clear = background, clearing.commands
             recording.clear[1].submit(steps.commands)
+            if self._pace:
+                self._pace.saw(steps.commands.longest_indirect, is_whole=steps.space.rows == settings.size[1])
             with steps.space.status.mapped() as contents:
                 status = contents.tolist()
             if scratch.stats:

@@ -98,3 +98,21 @@ class Schedule:
         """The kernel's argument, and the number of workgroups to dispatch."""
         groups_per_core = divide_up(jobs, WORKGROUP * self.cores)
         return Spread(jobs, self.cores, groups_per_core), groups_per_core * self.cores
+
+
+class Pace:
+    """The size of a band on a device with a watchdog. It starts small, and follows the slowest shading dispatch."""
+
+    def __init__(self) -> None:
+        self._samples, self._seconds, self._may_grow = 1 << 18, 0.0, False
+
+    def saw(self, seconds: float, is_whole: bool) -> None:
+        self._seconds, self._may_grow = max(self._seconds, seconds), not is_whole
+
+    def next_frame(self) -> int:
+        if self._seconds > 0.15:
+            self._samples = max(self._samples // 4, 1 << 12)
+        elif self._may_grow and self._seconds < 0.025:
+            self._samples = min(self._samples * 4, 1 << 24)
+        self._seconds = 0
+        return self._samples

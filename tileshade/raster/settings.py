@@ -29,6 +29,7 @@ class Settings:
     views: int = 1
     counts: bool = False  # it measures its stages
     counts_draws: bool = False  # and adds to each chunk's `fragment_counts`
+    band_samples: int = 2**31  # at most
 
     @property
     def shaded(self) -> tuple[Output, ...]:
@@ -56,5 +57,5 @@ class Settings:
             * self.views
             * max(1, len(self.canvas.targets), *(DEFERRED_TARGETS for run in plan if run.finish))
         )
-        bands = divide_up(height, max(BLOCK, most_items(info) // row // BLOCK * BLOCK))
+        bands = divide_up(height, max(BLOCK, min(most_items(info), self.band_samples) // row // BLOCK * BLOCK))
         return min(height, round_up(divide_up(height, bands), BLOCK))

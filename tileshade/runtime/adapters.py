@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any
@@ -13,10 +14,12 @@ from typing import Any
 from tileshade.errors import Error, one_of
 from tileshade.runtime.api import Handle, Struct, VulkanError, call, fetch, fetch_all, text, vk
 from tileshade.runtime.install_advice import install_advice
+from tileshade.runtime.loader import android_root, open_loaders
 
 _VULKAN_1_1 = 1 << 22 | 1 << 12
 _KINDS = {2: "discrete", 1: "integrated", 3: "virtual", 0: "other", 4: "cpu"}  # best first
 _VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x13B5: "arm", 0x5143: "qualcomm", 0x106B: "apple"}
+_PHONE_VENDORS = (0x13B5, 0x5143, 0x1010)  # Mali, Adreno and PowerVR
 _PORTABILITY = "VK_KHR_portability_enumeration"
 # In the order of VkSubgroupFeatureFlagBits, which is also that of SPIR-V's GroupNonUniform capabilities.
 WAVE_FEATURES = ("basic", "vote", "arithmetic", "ballot", "shuffle", "shuffle relative", "clustered", "quad")
@@ -58,6 +61,9 @@ class DeviceInfo:
     anisotropy: float = 1  # the most that its samplers have
     atomics64: bool = field(default=False, repr=False)  # on buffers
     filters_in_software: bool = field(default=False, repr=False)  # see `software_sampler`
+    has_watchdog: bool = field(default=False, repr=False)  # a long submission resets it
+    is_robust: bool = field(default=True, repr=False)  # only a portability driver may not be
+    most_allocations: int = field(default=4096, repr=False)
     clock_bits: int = field(default=0, repr=False)  # of its timestamps: 0 where it has none
     tick_ns: float = field(default=1, repr=False)
     profile: str | None = None
@@ -82,7 +88,7 @@ class DeviceInfo:
 def _mobile(info: DeviceInfo) -> DeviceInfo:
     lowest = {f.name: min(getattr(info.limits, f.name), getattr(Limits(), f.name)) for f in fields(Limits)}
     hidden: dict[str, Any] = dict.fromkeys(("float16", "half_storage", "atomics64"), False)
-    return replace(info, **hidden, wave_features=frozenset(), limits=Limits(**lowest))
+    return replace(info, **hidden, wave_features=frozenset(), limits=Limits(**lowest), has_watchdog=True)
 
 
 def _discrete(info: DeviceInfo) -> DeviceInfo:
@@ -108,8 +114,7 @@ def refuse_fork() -> None:
         raise Error("Vulkan cannot be used after fork(); start workers with multiprocessing.get_context('spawn')")
 
 
-@cache
-def _instance() -> Handle:
+def _new_instance() -> Handle:
     available = fetch_all("vkEnumerateInstanceExtensionProperties", "VkExtensionProperties", None)
     extensions = [_PORTABILITY] if any(text(entry.extensionName) == _PORTABILITY for entry in available) else []
     info = Struct(
@@ -120,6 +125,27 @@ def _instance() -> Handle:
         ppEnabledExtensionNames=extensions,
     )
     return fetch("vkCreateInstance", "VkInstance", info, None)
+
+
+def _is_gpu(handle: Handle) -> bool:
+    return _KINDS[fetch("vkGetPhysicalDeviceProperties", "VkPhysicalDeviceProperties", handle).deviceType] != "cpu"
+
+
+@cache
+def _handles() -> list[Handle]:
+    """The devices of the first loader that has a GPU, or else of the first that has any."""
+    found = []
+    for loader in open_loaders():
+        vk.use(*loader)
+        with suppress(VulkanError):
+            handles = list(fetch_all("vkEnumeratePhysicalDevices", "VkPhysicalDevice", _new_instance()))
+            if any(map(_is_gpu, handles)):
+                return handles
+            found += [(loader, handles)] if handles else []
+    if not found:
+        raise VulkanError("no driver was found")  # which is not cached
+    vk.use(*found[0][0])
+    return found[0][1]
 
 
 def _limits(limits: Any) -> Limits:
@@ -134,7 +160,7 @@ def _limits(limits: Any) -> Limits:
         uniform_bytes=limits.maxUniformBufferRange,
         texel_buffer_elements=limits.maxTexelBufferElements,
         group_count=min(limits.maxComputeWorkGroupCount),
-        texture_size=limits.maxImageDimension2D,
+        texture_size=min(limits.maxImageDimension2D, limits.maxImageDimensionCube),
         volume_size=limits.maxImageDimension3D,
         texture_layers=limits.maxImageArrayLayers,
         storage_images=limits.maxPerStageDescriptorStorageImages,
@@ -183,6 +209,9 @@ def _describe(handle: Handle) -> DeviceInfo | None:
         atomics64=bool(atomics.c.shaderBufferInt64Atomics and features.c.features.shaderInt64),
         # On x86, lavapipe rounds differently, and has gathers and wider vectors. The gain is not measured there.
         filters_in_software=is_lavapipe and platform.machine() in ("aarch64", "arm64"),
+        has_watchdog=kind != "cpu" and (bool(android_root()) or properties.vendorID in _PHONE_VENDORS),
+        is_robust=bool(features.c.features.robustBufferAccess),
+        most_allocations=properties.limits.maxMemoryAllocationCount,
         clock_bits=families[compute[0]].timestampValidBits,
         tick_ns=properties.limits.timestampPeriod,
         handle=handle,
@@ -196,7 +225,7 @@ def devices() -> list[DeviceInfo]:
     refuse_fork()
     with _opening:
         try:
-            handles = list(fetch_all("vkEnumeratePhysicalDevices", "VkPhysicalDevice", _instance()))
+            handles = _handles()
         except VulkanError:
             return []
     found = sorted(filter(None, map(_describe, handles)), key=lambda info: list(_KINDS.values()).index(info.kind))

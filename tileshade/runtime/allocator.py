@@ -6,9 +6,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from tileshade.dsl.layout import round_up
+from tileshade.errors import Error
+from tileshade.runtime.adapters import DeviceInfo
 from tileshade.runtime.api import Handle, Struct, call, fetch, vk
 
-_SMALLEST, _LARGEST_SHARED = 256, 1 << 20
+_SMALLEST, _LARGEST_SHARED = 256, 1 << 20  # no device flushes in larger units than the first
 _SLAB_BYTES, _LEAST_PIECES = 1 << 20, 8
 
 _Pool = tuple[str, int, int]  # buffers or images, which may not share a page; a memory type; a size
@@ -18,15 +21,18 @@ _Pool = tuple[str, int, int]  # buffers or images, which may not share a page; a
 class Piece:
     memory: Handle
     offset: int
+    size: int
     address: Any  # None if the host cannot map it
+    is_coherent: bool  # or else the host's caches must be flushed
     pool: _Pool | None  # None if it has its allocation to itself
 
 
 class Allocator:
-    def __init__(self, device: Handle, physical_device: Handle) -> None:
-        self._device = device
-        properties = fetch("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", physical_device)
+    def __init__(self, device: Handle, info: DeviceInfo) -> None:
+        self._device, self._room = device, info.most_allocations
+        properties = fetch("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", info.handle)
         self._flags = [properties.memoryTypes[index].propertyFlags for index in range(properties.memoryTypeCount)]
+        self._coherent = 0 if info.profile == "mobile" else vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
         self._free: defaultdict[_Pool, list[Piece]] = defaultdict(list)
         self._slabs: list[Handle] = []
 
@@ -35,7 +41,7 @@ class Allocator:
         type = next(index for wanted in preferences for index in allowed if self._flags[index] & wanted == wanted)
         size = max(_SMALLEST, needs.alignment, 1 << (needs.size - 1).bit_length())
         if size > _LARGEST_SHARED:
-            return self._allocate(kind, type, needs.size, 1, None)[0]
+            return self._allocate(kind, type, round_up(needs.size, _SMALLEST), 1, None)[0]
         pool = kind, type, size
         if not self._free[pool]:
             pieces = self._allocate(kind, type, size, max(_LEAST_PIECES, min(_SLAB_BYTES // size, 256)), pool)
@@ -44,18 +50,33 @@ class Allocator:
         return self._free[pool].pop()
 
     def _allocate(self, kind: str, type: int, size: int, count: int, pool: _Pool | None) -> list[Piece]:
-        info = Struct("VkMemoryAllocateInfo", allocationSize=size * count, memoryTypeIndex=type)
+        if not self._room:
+            raise Error("the device allows no more allocations; use fewer large textures and meshes at once")
+        info, flags = (
+            Struct("VkMemoryAllocateInfo", allocationSize=size * count, memoryTypeIndex=type),
+            self._flags[type],
+        )
         memory, start = fetch("vkAllocateMemory", "VkDeviceMemory", self._device, info, None), None
-        if kind == "Buffer" and self._flags[type] & vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT:
-            start = vk.ffi.cast("char*", fetch("vkMapMemory", "void*", self._device, memory, 0, size * count, 0))
-        return [Piece(memory, at, start and start + at, pool) for at in range(0, size * count, size)]
+        self._room -= 1
+        if kind == "Buffer" and flags & vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT:
+            try:
+                start = vk.ffi.cast("char*", fetch("vkMapMemory", "void*", self._device, memory, 0, size * count, 0))
+            except Error:
+                self._release(memory)
+                raise
+        is_coherent = bool(flags & self._coherent)
+        return [Piece(memory, at, size, start and start + at, is_coherent, pool) for at in range(0, size * count, size)]
+
+    def _release(self, memory: Handle) -> None:
+        call("vkFreeMemory", self._device, memory, None)
+        self._room += 1
 
     def give_back(self, piece: Piece) -> None:
         if piece.pool:
             self._free[piece.pool].append(piece)
         else:
-            call("vkFreeMemory", self._device, piece.memory, None)
+            self._release(piece.memory)
 
     def close(self) -> None:
         while self._slabs:
-            call("vkFreeMemory", self._device, self._slabs.pop(), None)
+            self._release(self._slabs.pop())

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from tileshade.errors import Error
-from tileshade.runtime.install_advice import install_advice
+from tileshade.runtime.loader import declarations, open_loaders
 
 Handle = Any
 
@@ -19,7 +19,7 @@ _FAILURES = {
     -1: "the host is out of memory",
     -2: "the device is out of memory",
     -3: "the driver could not start",
-    -4: "the device was lost",
+    -4: "the device was lost, as it is when a shader runs for seconds or the driver fails",
     -5: "the device's memory could not be mapped",
     -6: "a Vulkan layer that was asked for is not installed",
     -9: "no Vulkan driver was found",
@@ -31,20 +31,28 @@ class VulkanError(Error):
     """A Vulkan call failed."""
 
 
-class _Package:
-    """The `vulkan` package, imported at first use, since importing it opens the loader."""
+class DeviceLost(VulkanError):
+    """Nothing more can run on it."""
+
+
+class _Bindings:
+    """`ffi`, the loader in use as `lib`, and Vulkan's constants."""
+
+    VK_LOD_CLAMP_NONE = 1000.0
+    loader: str
+
+    def use(self, loader: str, library: Any) -> None:
+        self.loader, self.lib, self.ffi = loader, library, declarations()
 
     def __getattr__(self, name: str) -> Any:
-        try:
-            import vulkan  # type: ignore[import-untyped]
-        except OSError:
-            raise Error(f"no Vulkan loader was found; {install_advice()}") from None
-        value = getattr(vulkan, name)
-        setattr(self, name, value)
-        return value
+        if name in ("loader", "lib", "ffi"):
+            self.use(*next(open_loaders()))
+        else:
+            setattr(self, name, getattr(self.lib, name))
+        return vars(self)[name]
 
 
-vk = _Package()
+vk = _Bindings()
 
 
 class Struct:
@@ -85,7 +93,8 @@ def call(name: str, *args: Any) -> int:
     raw = [arg.c if isinstance(arg, Struct) else vk.ffi.NULL if arg is None else arg for arg in args]
     status: int = getattr(vk.lib, name)(*raw) or 0
     if status < 0:
-        raise VulkanError(f"{_FAILURES.get(status, f'Vulkan error {status}')} ({name})")
+        kind = DeviceLost if status == vk.VK_ERROR_DEVICE_LOST else VulkanError
+        raise kind(f"{_FAILURES.get(status, f'Vulkan error {status}')} ({name})")
     return status
 
 

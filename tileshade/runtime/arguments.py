@@ -21,6 +21,7 @@ from tileshade.errors import Error, ShaderError
 from tileshade.images.sampled import SampledImage
 from tileshade.ir.half import HalfMode
 from tileshade.ir.types import texel_scalar
+from tileshade.runtime.adapters import Limits
 from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.cube_seams import sample_cube
@@ -78,6 +79,7 @@ def launch_function(
             words += _words(value, slot.type, what)
     first: dict[int, int] = {}
     images = {key: image for key, value in {**values, **globals}.items() if (image := _sampled_image(value))}
+    has_spare_binding = info.kind == "cpu" or info.limits.storage_buffers >= 2 * Limits.storage_buffers
     variant = Variant(
         statics=tuple(static_entry(p.name, named[p.name]) for p in parameters if p.annotation.static),
         folded=tuple((name, value) for name, value in globals.items() if isinstance(name, dsl.Global) and name.folded),
@@ -91,6 +93,7 @@ def launch_function(
         sample_cube=sample_cube if info.is_swiftshader else None,
         lower_textures=_software_sampler(cache, images) if images and info.is_lavapipe and info.kind == "cpu" else None,
         loop_check=(ITERATIONS, probe_loop_budget) if info.is_old_lavapipe else None,
+        loop_alarm=PROBE if has_spare_binding else None,
     )
     try:
         hash(variant)

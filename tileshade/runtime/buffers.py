@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from tileshade import dsl
 from tileshade.dsl.layout import round_up
 from tileshade.errors import Error
-from tileshade.runtime.api import Handle, Struct, vk
+from tileshade.runtime.api import Handle, Struct, call, vk
 from tileshade.runtime.connection import Connection
 from tileshade.runtime.recorder import Recorder
 
@@ -35,10 +35,12 @@ class DeviceBuffer(dsl.Buffer[Any]):
         self.handle = connection.create(self, "Buffer", Struct("VkBufferCreateInfo", size=self._size, usage=usage))
 
         local, cached = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-        visible = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+        visible, coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
         self.is_mapped = on_host or connection.info.unified_memory
-        mappable = [visible | cached, visible] if on_host else [visible | cached | local, visible | local, visible]
-        self._pointer = connection.allocate(self, "Buffer", self.handle, mappable if self.is_mapped else [local, 0])
+        # Uncached memory is very slow to read, and a phone's cached memory is often not coherent.
+        kinds = [visible | each for each in (cached | coherent, cached, coherent)]
+        mappable = kinds if on_host else [each | local for each in kinds] + kinds
+        self._piece = connection.allocate(self, "Buffer", self.handle, mappable if self.is_mapped else [local, 0])
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -46,9 +48,18 @@ class DeviceBuffer(dsl.Buffer[Any]):
     @contextmanager
     def mapped(self) -> Iterator[NDArray[Any]]:
         """The host's view: the memory itself, or its mirror. Using it after the block can crash."""
-        with self.connection.idle():
-            memory = vk.ffi.buffer(self.mirror._pointer, self._size)
-            yield np.ndarray(self.shape, self.dtype, memory)
+        with self.connection.idle() as device:
+            piece = self.mirror._piece
+            contents = np.ndarray(self.shape, self.dtype, vk.ffi.buffer(piece.address, self._size))
+            if piece.is_coherent:
+                yield contents
+                return
+            stretch = Struct("VkMappedMemoryRange", memory=piece.memory, offset=piece.offset, size=piece.size)
+            call("vkInvalidateMappedMemoryRanges", device, 1, stretch)
+            try:
+                yield contents
+            finally:
+                call("vkFlushMappedMemoryRanges", device, 1, stretch)
 
     @property
     def mirror(self) -> DeviceBuffer:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +22,7 @@ from tileshade.runtime.buffers import DeviceBuffer
 from tileshade.runtime.cache import DeviceCache
 from tileshade.runtime.glsl import compiled_glsl
 from tileshade.runtime.grid import Extent, Grid
-from tileshade.runtime.loop_budget import check_probe
+from tileshade.runtime.loop_budget import PROBE, probing
 from tileshade.runtime.planes import DevicePlane
 from tileshade.runtime.recorder import Recorder
 from tileshade.runtime.stopwatch import Stopwatch
@@ -42,12 +44,19 @@ class Commands:
         self._info = cache.connection.info
         self._recorder = Recorder(cache.connection)
         self._textures: dict[DeviceTexture | DevicePlane, Sequence[SampledImage]] = {}
+        self._has_probe = False
         self._stopwatch = Stopwatch(self._recorder) if timed and self._info.clock_bits else None
 
     @property
     def times(self) -> list[tuple[str, float]]:
         """If they are timed: each kernel's name, or "fill" or "download", with its milliseconds in the latest run."""
         return list(self._stopwatch.laps()) if self._stopwatch else []
+
+    @property
+    def longest_indirect(self) -> float:
+        """The most seconds that such a dispatch is known to take. Only a device with a watchdog measures them."""
+        times = (each.seconds for each in self._recorder.segments if each.is_indirect)
+        return max(filter(math.isfinite, times), default=0)
 
     def _lap(self, name: str) -> None:
         if self._stopwatch:
@@ -100,6 +109,8 @@ class Commands:
             push(words)
             record("vkCmdDispatch", *group_counts, reads=launch.bound, writes=writes)
         self._lap(launch.kernel.name)
+        self._recorder.end_dispatch(is_indirect=bool(indirect))
+        self._has_probe |= any(binding.source is PROBE for binding in launch.kernel.bindings)
 
     def fill(self, buffer: DeviceBuffer, word: int = 0) -> None:
         """Sets every 32 bits of a buffer to `word`."""
@@ -120,6 +131,6 @@ class Commands:
             for commands in (self, *following):
                 for texture, images in commands._textures.items():
                     texture.refresh(*images)
-            self._recorder.submit(*(commands._recorder for commands in following))
-            if self._info.is_old_lavapipe:
-                check_probe(self._cache.loop_probe)
+            has_probe = any(commands._has_probe for commands in (self, *following))
+            with probing(self._cache.loop_probe) if has_probe else nullcontext():
+                self._recorder.submit(*(commands._recorder for commands in following))

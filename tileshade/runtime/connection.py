@@ -5,17 +5,18 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from tileshade.errors import Error
 from tileshade.runtime.adapters import ATOMICS64_EXTENSION, FLOAT16_EXTENSION, DeviceInfo, is_forked, refuse_fork
-from tileshade.runtime.allocator import Allocator
-from tileshade.runtime.api import Handle, Struct, call, fetch, vk
+from tileshade.runtime.allocator import Allocator, Piece
+from tileshade.runtime.api import DeviceLost, Handle, Struct, VulkanError, call, fetch, vk
 
 Release = Callable[[], object]
 
+_WAS_LOST = "the device was lost, with all that was on it; make a new ts.Renderer or ts.Device"
 _WAIT_SLICE_NS = 50_000_000  # between slices, Python can see Ctrl-C
 
 
@@ -37,7 +38,7 @@ def _open(info: DeviceInfo) -> Handle:
         ppEnabledExtensionNames=extensions,
         pEnabledFeatures=Struct(
             "VkPhysicalDeviceFeatures",
-            robustBufferAccess=1,
+            robustBufferAccess=info.is_robust,
             shaderInt64=info.atomics64,
             samplerAnisotropy=info.anisotropy > 1,
         ),
@@ -52,10 +53,10 @@ class Connection:
         self._lock = threading.RLock()
         self._handle: Handle = _open(info)
         self._queue = fetch("vkGetDeviceQueue", "VkQueue", self._handle, info.queue_family, 0)
-        self._allocator = Allocator(self._handle, info.handle)
+        self._allocator = Allocator(self._handle, info)
         self._fence = fetch("vkCreateFence", "VkFence", self._handle, Struct("VkFenceCreateInfo"), None)
         self._in_flight: object = None
-        self._is_submitted = False
+        self._is_submitted = self._is_lost = False
         self._owned: dict[int, list[Release]] = {}  # by the owner's id
         self._finalizer = weakref.finalize(
             self, _destroy_device, self._handle, self._fence, self._owned, self._allocator
@@ -64,7 +65,7 @@ class Connection:
 
     @property
     def is_closed(self) -> bool:
-        return not self._finalizer.alive
+        return self._is_lost or not self._finalizer.alive
 
     @contextmanager
     def idle(self) -> Iterator[Handle]:
@@ -72,9 +73,15 @@ class Connection:
         refuse_fork()
         with self._lock:
             if self.is_closed:
-                raise Error("the device is closed")
-            self._wait()
-            yield self._handle
+                raise Error(_WAS_LOST if self._is_lost else "the device is closed")
+            try:
+                self._wait()
+                yield self._handle
+            except DeviceLost:
+                with suppress(VulkanError):
+                    call("vkDeviceWaitIdle", self._handle)  # after which its objects may be destroyed
+                self._is_lost, self._in_flight = True, None
+                raise
 
     def create(self, owner: object, kind: str, info: Struct) -> Handle:
         """Makes a Vulkan object, such as a "Buffer", that is destroyed with `owner` or with the device."""
@@ -91,8 +98,8 @@ class Connection:
             weakref.finalize(owner, self._release, id(owner)).atexit = False
         self._owned[id(owner)].append(release)
 
-    def allocate(self, owner: object, kind: str, handle: Handle, preferences: list[int]) -> Any:
-        """Binds memory to a "Buffer" or an "Image", and gives its address if the host can map it.
+    def allocate(self, owner: object, kind: str, handle: Handle, preferences: list[int]) -> Piece:
+        """Binds memory to a "Buffer" or an "Image".
 
         `preferences` are sets of memory property flags, best first.
         """
@@ -101,7 +108,7 @@ class Connection:
             piece = self._allocator.take(kind, needs, preferences)
             self._on_release(owner, partial(self._allocator.give_back, piece))
             call(f"vkBind{kind}Memory", device, handle, piece.memory, piece.offset)
-            return piece.address
+            return piece
 
     def execute(self, command_buffers: list[Handle], keep_alive: Any) -> None:
         """Submits and waits. `keep_alive` is held until the device has finished, even after Ctrl-C."""
@@ -127,8 +134,8 @@ class Connection:
                 _release_all(self._owned.pop(owner, []))
 
     def close(self) -> None:
-        if not self.is_closed and not is_forked():
-            with self.idle():
+        if not is_forked():
+            with self._lock if self.is_closed else self.idle():
                 self._finalizer()
 
 

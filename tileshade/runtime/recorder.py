@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from tileshade.runtime.api import Handle, Struct, call, fetch, vk
+from tileshade.runtime.api import Struct, call, fetch, vk
 from tileshade.runtime.connection import Connection
+from tileshade.runtime.pacing import Segment, submit_in_turns
 
 
 class Recorder:
@@ -18,12 +19,24 @@ class Recorder:
         self._writes: set[object] = set()
         self._ended = False
         info = Struct("VkCommandPoolCreateInfo", queueFamilyIndex=connection.info.queue_family)
-        pool = connection.create(self, "CommandPool", info)
-        with connection.idle() as device:
-            allocation = Struct("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
-            self._buffer = fetch("vkAllocateCommandBuffers", "VkCommandBuffer", device, allocation)
-            call("vkBeginCommandBuffer", self._buffer, Struct("VkCommandBufferBeginInfo"))
+        self._pool = connection.create(self, "CommandPool", info)
+        self.segments = [self._begin()]
         self._barrier()  # against earlier submissions
+
+    def _begin(self) -> Segment:
+        with self.connection.idle() as device:
+            allocation = Struct("VkCommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
+            buffer = fetch("vkAllocateCommandBuffers", "VkCommandBuffer", device, allocation)
+            call("vkBeginCommandBuffer", buffer, Struct("VkCommandBufferBeginInfo"))
+        return Segment(buffer)
+
+    def end_dispatch(self, is_indirect: bool) -> None:
+        """Where there is a watchdog, a submission may end here."""
+        if self.connection.info.has_watchdog:
+            with self.connection.idle():
+                call("vkEndCommandBuffer", self.segments[-1].buffer)
+            self.segments[-1].is_indirect = is_indirect
+            self.segments.append(self._begin())
 
     def record(self, name: str, *args: Any, reads: Collection[object] = (), writes: Collection[object] = ()) -> None:
         """Adds a command. What it reads and writes stays alive as long as the recorder does."""
@@ -35,7 +48,7 @@ class Recorder:
         self._writes.update(writes)
         self._used += [*reads, *writes]
         with self.connection.idle():
-            call(name, self._buffer, *args)
+            call(name, self.segments[-1].buffer, *args)
 
     def _barrier(self) -> None:
         stages = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
@@ -53,11 +66,15 @@ class Recorder:
         """Runs the commands, and then those of the others, and waits. They can be submitted again."""
         recorders = self, *following
         with self.connection.idle():
-            self.connection.execute([recorder._finished() for recorder in recorders], recorders)
+            segments = [each for recorder in recorders for each in recorder._finished()]
+            if self.connection.info.has_watchdog:
+                submit_in_turns(self.connection, segments, recorders)
+            else:
+                self.connection.execute([each.buffer for each in segments], recorders)
 
-    def _finished(self) -> Handle:
+    def _finished(self) -> list[Segment]:
         if not self._ended:
             self._barrier()  # so that the host sees the results
-            call("vkEndCommandBuffer", self._buffer)
+            call("vkEndCommandBuffer", self.segments[-1].buffer)
             self._ended = True
-        return self._buffer
+        return self.segments

@@ -1,0 +1,61 @@
+"""Finds Vulkan loaders. Importing the `vulkan` package would open one under a name that Android does not have."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from runpy import run_path
+from typing import Any
+
+from tileshade.errors import Error
+from tileshade.runtime.install_advice import install_advice
+
+OVERRIDE = "TILESHADE_VULKAN_LOADER"
+_NAMES = ("libvulkan.so.1", "libvulkan.so", "vulkan-1.dll", "libvulkan.dylib", "libvulkan.1.dylib")
+
+
+@cache
+def declarations() -> Any:
+    """The package's cffi declarations, without the package."""
+    spec = find_spec("vulkan")
+    if not spec or not spec.origin:
+        raise Error("the Python package `vulkan` is missing; run: pip install vulkan")
+    return run_path(str(Path(spec.origin).with_name("_vulkancache.py")))["ffi"]
+
+
+def android_root() -> str | None:
+    return os.environ.get("ANDROID_ROOT")
+
+
+def _places() -> list[tuple[str, ...]]:
+    """Each with the names that its loader may have. Termux's own loader may reach only a CPU driver."""
+    if chosen := os.environ.get(OVERRIDE):
+        return [(chosen,)]
+    system = f"{android_root()}/{'lib64' if sys.maxsize > 2**32 else 'lib'}/libvulkan.so"
+    return [_NAMES, (system,)] if android_root() else [_NAMES]
+
+
+failures: dict[str, str] = {}  # why each name did not open
+
+
+def open_loaders() -> Iterator[tuple[str, Any]]:
+    """At least one, with its name."""
+    has_opened = False
+    for names in _places():
+        for name in names:
+            try:
+                library = declarations().dlopen(name)
+            except OSError as error:
+                failures[name] = str(error)
+                continue
+            has_opened = True
+            yield name, library
+            break
+    if not has_opened and (chosen := os.environ.get(OVERRIDE)):
+        raise Error(f"{OVERRIDE} names no Vulkan loader: {failures[chosen]}")
+    if not has_opened:
+        raise Error(f"no Vulkan loader was found; {install_advice()}")
