@@ -1,6 +1,7 @@
 """Every test runs under the validation layer, and every module that it compiles goes through spirv-val."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,6 +15,9 @@ from tileshade import spirv
 from tileshade.runtime import default_device
 from tileshade.runtime.api import fetch_all, text
 
+OPTIONAL = (
+    "aiohttp av build DracoPy mapbox_earcut moderngl mypy OpenEXR playwright psutil ray ruff tinyobjloader".split()
+)
 LAYER = "VK_LAYER_KHRONOS_validation"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -27,6 +31,24 @@ def pytest_configure():
     ):
         os.environ["VK_INSTANCE_LAYERS"] = LAYER
         os.environ["VK_LAYER_ENABLES"] = "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return skipped_for_a_library((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return skipped_for_a_library((yield))
+
+
+def skipped_for_a_library(report):
+    """Termux has few of them."""
+    found = report.failed and re.search(r"No module named '(\w+)|library; run: pip install (\w+)", report.longreprtext)
+    if found and not os.environ.get("TILESHADE_REQUIRE_TOOLS") and (name := found[1] or found[2]) in OPTIONAL:
+        report.outcome, report.longrepr = "skipped", (report.nodeid, 0, f"needs {name}")
+    return report
 
 
 @pytest.fixture(autouse=True)

@@ -40,3 +40,27 @@ def test_without_a_package_manager_it_prints_what_to_install(tmp_path):
     done = install_vulkan(tmp_path)
     assert done.returncode == 1
     assert "libvulkan1 mesa-vulkan-drivers" in done.stderr
+
+
+def test_the_demo_takes_termuxs_route(tmp_path):
+    """With stand-ins for all that it runs. No driver is found until `pkg` has installed one."""
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    shutil.copy(ROOT / "setup.cfg", tmp_path)
+    (tools := tmp_path / "bin").mkdir()
+    bodies = dict.fromkeys(("termux-info", "pkg", "pip", "tileshade", "pytest", "ruff"), "")
+    bodies["python"] = 'case "$*" in *devices*) exit 1;; esac'
+    bodies["python3"] = f'[ "$2" != venv ] || {{ mkdir "$4"; ln -s {tools} "$4/bin"; }}'
+    for name, body in bodies.items():
+        (tools / name).write_text(f'#!/bin/sh\necho "{name} $*" >> {tmp_path}/log\n{body}\n')
+        (tools / name).chmod(0o755)
+    for script in ("demo", "test"):
+        subprocess.run([tmp_path / "scripts" / script], env={"PATH": f"{tools}:/usr/bin:/bin"}, check=True)
+    log = (tmp_path / "log").read_text()
+    steps = [
+        "pkg install -y python python-numpy",
+        "venv --system-site-packages",
+        "vulkan-loader-android",
+        "tileshade demo",
+    ]
+    places = [log.index(each) for each in (*steps, "[test]", "pytest -q")]
+    assert places == sorted(places) and "ruff" not in log

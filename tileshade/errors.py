@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -58,6 +59,14 @@ class ShaderError(Error):
         for span in callers:
             lines += [f"  called from {span.file}:{span.line}", span.excerpt()]
         return "\n".join(lines)
+
+
+@contextmanager
+def enough_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise Error(f"the host is out of memory{f' ({error})' * bool(str(error))}") from None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

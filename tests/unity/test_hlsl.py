@@ -23,6 +23,12 @@ def result(folder, body, before="", x=(1, 2, 3, 4)):
 
 CASES = [
     ("int a = 7, b = -2; return float4(a / b, a % b, -a / 2, 1 / 2);", "", [-3, 1, -3, 0]),
+    ("int k = 1; return float4(++k, ++k, ++k, k);", "", [2, 3, 4, 4]),
+    (
+        "float a = 1, b = 1; x.x > 0 ? a *= 3 : b *= 3; return float4(a, b, (true ? 1 : 2.0) / 2, 0);",
+        "",
+        [3, 1, 0.5, 0],
+    ),
     ("int i = 1; int a = i++, b = ++i; return float4(a, b, i--, i);", "", [1, 3, 3, 2]),
     ("float a, b; a = b = x.y; a *= b += 1; return float4(a, b, 0, 0);", "", [6, 3, 0, 0]),
     ("return x > 2 ? x : -x;", "", [-1, -2, 3, 4]),

@@ -88,6 +88,46 @@ FORMULAS = {
         fragment("add(i.uv.x); add(1); return total;", "static float total = 3; void add(float x) { total += x; }"),
         channels(U + 4, U + 4, U + 4),
     ),
+    "derivatives": (
+        fragment(
+            "return float4(ddy(i.uv.y), ddy(i.pos.y), flat(i.world).y, 1);",
+            "float3 flat(float3 p) { return normalize(cross(ddy(p), ddx(p))); }",
+        ),
+        channels(1 / PIXELS, 1, 1),
+    ),
+    "macros and pragmas under conditions": (
+        fragment(
+            "float3 c = 0.5; TINT(c);\n#if USE\nc.g = 9;\n#endif\n#if MODE == 2\nc.b = 7;\n#endif\nreturn float4(c, 1);",
+            """#pragma shader_feature FOO
+            #if 0
+            #pragma fragment other
+            #endif
+            #ifdef FOO
+            #define TINT(x) x *= 0.1
+            #define USE 1
+            #define MODE 1
+            #else
+            #define TINT(x) x *= 2
+            #define MODE 2
+            #endif""",
+        ),
+        channels(1, 1, 7),
+    ),
+    "a normal that is never written stays in world space": (
+        surface(
+            "Lambert",
+            """#pragma shader_feature BUMPED
+            struct Input { float3 worldNormal; INTERNAL_DATA };
+            void bump(out float3 n) { n = float3(1, 0, 0); }
+            void surf(Input IN, inout SurfaceOutput o) {
+                #ifdef BUMPED
+                bump(o.Normal);
+                #endif
+                o.Emission = o.Normal + WorldNormalVector(IN, o.Normal);
+            }""",
+        ),
+        channels(0, 2, 0),
+    ),
     "loops and arrays": (
         fragment(
             "float w[3] = {1, 2, 4}; float sum = 0; int n = 0;"
@@ -242,6 +282,14 @@ def test_a_standard_surface_matches_its_twin(tmp_path):
         scene.lights, scene.environment = [ts.DirectionalLight((1, -1, -1))], ts.Environment.studio()
         pictures.append(seen(scene, 48, FRONT)[..., :3])
     assert pictures[1].mean() > 0.02 and np.allclose(*pictures, atol=2e-3)
+
+
+def test_attenuation_holds_the_falloff(tmp_path):
+    own = WHITE + "half4 LightingOwn(SurfaceOutput s, half3 l, half a) { return any(_LightColor0.rgb) * a; }"
+    squared = X**2 + Z**2 + 1
+    for text in (surface("Own", own), universal("return GetAdditionalLight(0, IN.positionWS).distanceAttenuation;")):
+        scene = ground(load(tmp_path, shader(text)), ts.PointLight((0, 1, 0), intensity=5))
+        assert np.allclose(seen(scene)[..., 0], 1 / squared, atol=2e-3)
 
 
 def test_the_harmonics_add_up_to_the_ambient_light(tmp_path):

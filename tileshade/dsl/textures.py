@@ -33,6 +33,7 @@ Size = TypeVar("Size")
 Sampled = TypeVar("Sampled")
 
 _STOCK_COLORS = {"white": (1, 1, 1, 1), "black": (0, 0, 0, 1), "gray": (0.5, 0.5, 0.5, 1), "bump": (0.5, 0.5, 1, 1)}
+_STOCK_COLORS |= {"clear": (0, 0, 0, 0), "red": (1, 0, 0, 1)}
 STOCK_IMAGES = {name: SampledImage(np.array([[rgba]], np.float32)) for name, rgba in _STOCK_COLORS.items()}
 _INTEGER_FORMATS: dict[DslType, str] = {INT4: "rgba32i", UINT4: "rgba32ui"}
 SHAPE_NAMES = {"2d": "Texture2D", "cube": "TextureCube", "volume": "Texture3D", "layers": "Texture2DArray"}

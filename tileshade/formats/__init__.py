@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from tileshade.errors import Error
+from tileshade.errors import Error, enough_memory
 from tileshade.formats.gltf.scenes import read_gltf
 from tileshade.formats.plain import vertex_colors
 from tileshade.formats.references import Companions, Folder
@@ -38,7 +38,8 @@ def load(
     data, skipped = read_file(file), dict[str, None]()
     folder = Folder(file.parent, Path(os.path.realpath(file.parent / ".." if root is None else root)))
     try:
-        loaded = _read(kind, data, folder, skipped, scene)
+        with enough_memory():
+            loaded = _read(kind, data, folder, skipped, scene)
     except Error as error:
         raise Error(f"cannot load {file}: {error}") from None
     except KeyError as error:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal, Self, get_args
 
 from tileshade.dsl.semantics import TARGETS
-from tileshade.errors import Error, one_of
+from tileshade.errors import Error, enough_memory, one_of
 from tileshade.raster.coverage import SAMPLE_OFFSETS
 from tileshade.raster.stats import Stats
 from tileshade.raster.targets import FRAME_OUTPUTS, Output, empty_output
@@ -161,9 +161,9 @@ class Renderer:
         listed = shots if isinstance(shots, list) else [shots]
         if any(("flow" in names) != (shot.flow_to is not None) for shot in listed):
             raise Error('the "flow" output and the flow_to argument of a Renderer go together; give both or neither')
-        arrays = {name: empty_output(name, len(listed), self._size) for name in names}
         measured = Stats() if stats else None
         with self._composing(measured) as composer:
+            arrays = {name: empty_output(name, len(listed), self._size) for name in names}
             composer.paint_views(listed, {composer.painter.output(name): arrays[name] for name in sorted(arrays)})
         frames = Frame(arrays, measured, Origin(*self._settings, listed).explain if listed else None)
         return frames if isinstance(shots, list) else frames[0]
@@ -171,7 +171,7 @@ class Renderer:
     @contextmanager
     def _composing(self, stats: Stats | None = None) -> Iterator[Composer]:
         refuse_fork()
-        with self._lock:
+        with self._lock, enough_memory():
             if self._composer is None:
                 raise Error("this renderer is closed")
             self._composer.painter.scratch.stats = stats

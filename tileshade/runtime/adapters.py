@@ -235,6 +235,11 @@ def devices() -> list[DeviceInfo]:
     return found
 
 
+def loader_in_use() -> str:
+    devices()
+    return vk.loader
+
+
 def choose(wanted: str | int | DeviceInfo | None) -> DeviceInfo:
     """The best device that matches an index, a kind, "gpu", or part of a device's, vendor's or driver's name."""
     if isinstance(wanted, DeviceInfo):

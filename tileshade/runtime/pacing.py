@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from time import perf_counter
 
 from tileshade.runtime.api import Handle
 from tileshade.runtime.connection import Connection
@@ -29,9 +29,9 @@ def submit_in_turns(connection: Connection, segments: Sequence[Segment], keep_al
         end, expected = start + 1, segments[start].seconds
         while end < len(segments) and (expected := expected + segments[end].seconds) <= _SHORT:
             end += 1
-        began = time.perf_counter()
+        began = perf_counter()
         connection.execute([each.buffer for each in segments[start:end]], keep_alive)
-        seconds = time.perf_counter() - began
+        seconds = perf_counter() - began
         if end == start + 1:
             segments[start].seconds = seconds
         elif seconds > _TOO_LONG:

@@ -141,9 +141,15 @@ def additional_light_count(position: float3) -> int:
 
 
 @dsl.function
-def additional_light(index: int, position: float3, normal: float3 | None = None) -> Light:
+def additional_light_number(index: int, position: float3) -> int:
+    """Its place in the buffer."""
     start = _list_at(position).x
-    return _scene_light(index + 1 if start < 0 else stored_word(start + index), position, normal)
+    return index + 1 if start < 0 else stored_word(start + index)
+
+
+@dsl.function
+def additional_light(index: int, position: float3, normal: float3 | None = None) -> Light:
+    return _scene_light(additional_light_number(index, position), position, normal)
 
 
 @dsl.function

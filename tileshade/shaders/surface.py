@@ -75,6 +75,7 @@ class _Recipe:
     vertex: Function | None
     final_color: Function | None
     alpha: Alpha
+    fog: bool
 
     @property
     def properties(self) -> Any:
@@ -144,7 +145,7 @@ def _finished(recipe: _Recipe, light: float3, i: SurfaceInput, s: Surface, prope
     if recipe.final_color is not None:
         color = _call(recipe.final_color, color, i, s, properties)
     coverage = color.a if recipe.alpha == "transparent" else 1.0
-    return float4(shaderlib.apply_fog(color.rgb, i.world_position, coverage), color.a)
+    return float4(shaderlib.apply_fog(color.rgb, i.world_position, coverage), color.a) if recipe.fog else color
 
 
 @lru_cache(256)
@@ -247,6 +248,7 @@ def surface_shader(
     final_color: Callable[..., float4] | None = None,
     alpha: Alpha = "opaque",
     per_vertex: bool = False,
+    fog: bool = True,
     name: str | None = None,
     fallback: Shader | None = None,
     **state: Any,
@@ -265,9 +267,10 @@ def surface_shader(
         None if vertex is None else _checked(vertex, "function", Vertex, Vertex),
         None if final_color is None else _checked(final_color, "function", float4, float4, SurfaceInput, Surface),
         one_of("alpha", alpha, _STATE),
+        one_of("fog", fog, (True, False)),
     )
     stages: dict[str, Any] = _stages(recipe)
-    can_defer = final_color is None and properties_class([expect_role(direct, "function")]) is None
+    can_defer = fog and final_color is None and properties_class([expect_role(direct, "function")]) is None
     modes: list[Any] = ["vertex"] if per_vertex else ["forward", "vertex", *["deferred"] * can_defer]
     modes += ["depth_normals", "albedo"]
     passes = [Pass(stages["vert"], stages[mode], light_mode=mode, lighting=recipe.direct) for mode in modes]

@@ -39,7 +39,7 @@ def _setting(text: str) -> tuple[str, object]:
     try:
         return name, ast.literal_eval(value.capitalize() if value.lower() in ("true", "false") else value)
     except (ValueError, SyntaxError):
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, such as textured=True, not {text!r}") from None
+        raise argparse.ArgumentTypeError(f"expected NAME= and numbers, True, False or an image, not {text!r}") from None
 
 
 def _numbers(text: str) -> tuple[float, ...]:
@@ -107,6 +107,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_compile(commands.add_parser("compile", help="write a Python file's shaders and kernels as SPIR-V"))
     _add_import(commands.add_parser("import", help="turn a Unity .shader file into Python"))
     check = commands.add_parser("doctor", help="check that this machine can render, and say how to fix it")
+    tester = commands.add_parser("selftest", help="check this device against known answers, and write a report")
     timer = commands.add_parser("bench", help="time a few built-in scenes on this device")
     timer.add_argument("--frames", type=int, default=9, help="for each scene (default: %(default)s)")
     view = commands.add_parser("view", help="show a model and a shader live, in a browser")
@@ -123,7 +124,8 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("model", type=Path, nargs="?", help="default: a sphere")
     for command in (capture, precision):
         command.add_argument("--time", type=float, default=0.0, help="what shaders get from time()")
-    for command, name in ((demo, "demo.png"), (capture, "frame.html"), (precision, "precision.png")):
+    files = {demo: "demo.png", capture: "frame.html", precision: "precision.png", tester: "selftest.html"}
+    for command, name in files.items():
         command.add_argument("-o", "--output", type=Path, default=name, help="default: %(default)s")
     sizes = {render: "1024x1024", demo: "1280x720", timer: "1280x720", capture: "1024x768", precision: "400x400"}
     for command, size in sizes.items():
@@ -132,7 +134,7 @@ def _parser() -> argparse.ArgumentParser:
         about = "anti-aliasing: samples for each pixel (default: %(default)s)"
         command.add_argument("--samples", type=int, choices=SAMPLE_OFFSETS, default=samples, help=about)
     runs = {render: render_models, demo: _demo, timer: _bench, check: lambda options: doctor(options.device)}
-    runs |= {view: _view, capture: _capture, precision: _precision}
+    runs |= {view: _view, capture: _capture, precision: _precision, tester: _selftest}
     for command, run in runs.items():
         command.add_argument("--device", help='an index, "gpu", "cpu" or part of a name (default: the best)')
         command.set_defaults(run=run)
@@ -171,6 +173,12 @@ def _precision(options: argparse.Namespace) -> int:
     from tileshade.tools.precision import compare_precision
 
     return compare_precision(options)
+
+
+def _selftest(options: argparse.Namespace) -> int:
+    from tileshade.tools.selftest.report import selftest
+
+    return selftest(options.output, options.device)
 
 
 def _import(options: argparse.Namespace) -> int:

@@ -5,16 +5,24 @@ from __future__ import annotations
 import platform
 import shutil
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
 import tileshade as ts
-from tileshade.runtime.adapters import Limits
+from tileshade.runtime import loader
+from tileshade.runtime.adapters import Limits, loader_in_use
+from tileshade.runtime.loader import android_root
 
 _NVIDIA_ADVICE = (
     "An NVIDIA driver is installed, but Vulkan does not see it. In a container, add `graphics` to "
     "NVIDIA_DRIVER_CAPABILITIES, install libegl1, and check that nvidia_icd.json is in /usr/share/vulkan/icd.d "
     "or /etc/vulkan/icd.d."
+)
+_LZMA_ADVICE = "The phone's loader needs the system's liblzma; run: export LD_PRELOAD={}/lib64/liblzma.so"
+_TERMUX_ADVICE = (
+    "The phone's GPU was not reached. Run `pkg install vulkan-loader-android`, which replaces vulkan-loader-generic; "
+    "or on Adreno, keep that and add mesa-vulkan-icd-freedreno. Under proot the phone's own driver cannot be loaded."
 )
 
 
@@ -22,19 +30,33 @@ def _report(label: str, text: str) -> None:
     print(f"{label:<13}{text}", flush=True)
 
 
-def _describe(index: int, info: ts.DeviceInfo) -> None:
+def machine_facts() -> Iterator[tuple[str, str]]:
+    system = f"{'Android' if android_root() else platform.system()} {platform.machine()}"
+    yield "tileshade", f"{ts.__version__}, Python {platform.python_version()}, {system}"
+    yield "loader", loader_in_use()
+
+
+def device_facts(title: str, info: ts.DeviceInfo) -> Iterator[tuple[str, str]]:
     limits = info.limits
-    _report(f"device {index}", f"{info.name} ({info.kind}){f', {info.profile} profile' if info.profile else ''}")
-    _report("  driver", f"{info.driver or 'unnamed'}, Vulkan {info.vulkan_version}")
-    _report("  fp16", "native" if info.float16 else "none: half runs as float, or exactly with half='emulate'")
-    _report(
+    yield title, f"{info.name} ({info.kind}){f', {info.profile} profile' if info.profile else ''}"
+    yield "  driver", f"{info.driver or 'unnamed'}, Vulkan {info.vulkan_version}"
+    yield "  fp16", "native" if info.float16 else "none: half runs as float, or exactly with half='emulate'"
+    yield (
         "  limits",
         f"{limits.binding_bytes >> 20} MiB a binding, {limits.shared_memory >> 10} KiB shared, "
         f"{limits.invocations} invocations, {limits.storage_buffers} buffers, {limits.sampled_images} textures "
         f"of up to {limits.texture_size} texels",
     )
     if short := [name for name, floor in vars(Limits()).items() if getattr(limits, name) < floor]:
-        _report("  warning", f"below tileshade's floor for {', '.join(short)}; try a newer driver")
+        yield "  warning", f"below tileshade's floor for {', '.join(short)}; try a newer driver"
+
+
+def _traps(found: list[ts.DeviceInfo]) -> Iterator[str]:
+    if shutil.which("nvidia-smi") and not any(info.vendor == "nvidia" for info in found):
+        yield _NVIDIA_ADVICE
+    if android_root() and all(info.kind == "cpu" for info in found):
+        has_lzma_fault = any("Xzs_Construct" in reason for reason in loader.failures.values())
+        yield _LZMA_ADVICE.format(android_root()) if has_lzma_fault else _TERMUX_ADVICE
 
 
 def _test_render(device: ts.Device) -> None:
@@ -53,19 +75,19 @@ def _test_render(device: ts.Device) -> None:
 
 
 def doctor(choice: str | None) -> int:
-    _report(
-        "tileshade", f"{ts.__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}"
-    )
+    found: list[ts.DeviceInfo] = []
     try:
-        found = ts.devices()
-        _report("loader", "found")
-        for index, info in enumerate(found):
-            _describe(index, info)
-        if shutil.which("nvidia-smi") and not any(info.vendor == "nvidia" for info in found):
-            _report("note", _NVIDIA_ADVICE)
+        for fact in machine_facts():
+            _report(*fact)
+        for index, info in enumerate(found := ts.devices()):
+            for fact in device_facts(f"device {index}", info):
+                _report(*fact)
         with ts.Device(choice) as device:
             _test_render(device)
     except ts.Error as error:
         _report("problem", str(error))
         return 1
+    finally:
+        for advice in _traps(found):
+            _report("note", advice)
     return 0

@@ -49,6 +49,6 @@ def dress(
     }
     for material in materials.values():
         for name, value in values.items():
-            material[name] = value
+            (scene.keywords if material.declaration(name).is_global else material)[name] = value
     for node, source in zip(scene.nodes, sources, strict=True):
         node.material = materials[source]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import count
 from pathlib import Path
 
 import black
 
 from tileshade.errors import one_of
 from tileshade.formats.shaderlab.translation import translate_file
-from tileshade.images.files import write_file
+from tileshade.images.files import read_file, write_file
 
 
 def import_shader(file: Path, output: Path | None, root: Path | None) -> int:
@@ -18,6 +19,10 @@ def import_shader(file: Path, output: Path | None, root: Path | None) -> int:
     translation.run()  # so that nothing is written that would not load
     source = black.format_str(translation.source, mode=black.Mode(line_length=120, magic_trailing_comma=False))
     if output:
+        if output.exists() and (earlier := read_file(output)) != source.encode():  # it may have been edited
+            kept = next(each for n in count(1) if not (each := output.with_name(f"{output.name}.{n}.bak")).exists())
+            write_file(kept, earlier)
+            print(f"kept the earlier {output} as {kept}")
         write_file(output, source.encode())
     print(f"wrote {output}" if output else source, end="\n" if output else "")
     return 0

@@ -9,7 +9,7 @@ from tileshade.dsl.tracing import CURRENT, builtin
 from tileshade.shaderlib import LIGHTING, VIEW, Surface, ambient_light, light_data, main_light
 from tileshade.shaderlib.ambient import has_lightmap as has_lightmap
 from tileshade.shaderlib.light_data import FEATURES, Features
-from tileshade.shaderlib.lights import added_light
+from tileshade.shaderlib.lights import BRIGHTEST, added_light, additional_light_number
 from tileshade.shaderlib.surfaces import standard_specular_indirect, standard_specular_lighting
 from tileshade.shaders.vertex_lit_shader import vertex_highlights
 
@@ -162,9 +162,22 @@ def light_count() -> int:
 
 
 @dsl.function
-def additional_light(index: int, position: float3, normal: float3 | None = None) -> shaderlib.Light:
+def undimmed_light(index: int, position: float3, normal: float3) -> tuple[shaderlib.Light, float]:
+    """An additional light at its full colour, and what distance, a cone and a cookie leave of that."""
     with FEATURES.bound(_with(tiled=False)):
-        return shaderlib.additional_light(index, position, facing(position) if normal is None else normal)
+        light = shaderlib.additional_light(index, position, normal)
+        full = light_data.stored_light(additional_light_number(index, position)).color
+    share = dsl.length(float3(light.color)) / max(dsl.length(full), 1e-30)
+    light.color = light.color / share if share > 0 else full
+    return light, share
+
+
+@dsl.function
+def attenuated(index: int, position: float3, normal: float3) -> shaderlib.Light:
+    """With all that dims it in its `shadow`, as a lighting function takes it."""
+    light, share = undimmed_light(index, position, normal)
+    light.shadow *= dsl.min(share, BRIGHTEST)
+    return light
 
 
 @dsl.function
@@ -215,6 +228,11 @@ def no_light(s: Surface, view: float3, light: shaderlib.Light) -> float3:
 @dsl.function
 def no_ambient(s: Surface, view: float3, ambient: half3) -> half3:
     return half3(0)
+
+
+@dsl.function
+def has_fog(kind: dsl.Static[str]) -> bool:
+    return FEATURES.value.fog == kind
 
 
 @dsl.function

@@ -69,7 +69,7 @@ def MainLightRealtimeShadow(coordinate: float4) -> half:
 
 @dsl.function
 def AdditionalLightRealtimeShadow(index: int, position: float3, direction: float3 | None = None) -> half:
-    return lights.additional_light(index, position).shadow
+    return lights.undimmed_light(index, position, lights.facing(position))[0].shadow
 
 
 @dsl.function
@@ -87,9 +87,8 @@ def GetAdditionalLightsCount() -> int:
 
 @dsl.function
 def GetAdditionalLight(index: int, position: float3, mask: half4 | None = None) -> Light:
-    """Distance has already dimmed its colour."""
-    light = lights.additional_light(index, position)
-    return Light(light.direction, light.color, 1, light.shadow)
+    light, share = lights.undimmed_light(index, position, lights.facing(position))
+    return Light(light.direction, light.color, share, light.shadow)
 
 
 VertexLighting = shaderlib.vertex_lighting

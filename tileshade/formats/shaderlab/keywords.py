@@ -1,18 +1,15 @@
-"""A program's pragmas, and the keywords that they declare."""
+"""The keywords that a program's pragmas declare."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from tileshade.formats.shaderlab.document import Code
 from tileshade.formats.shaderlab.hlsl.operators import binary, prefix
-from tileshade.formats.shaderlab.hlsl.preprocessor import PRAGMA
+from tileshade.formats.shaderlab.hlsl.pragmas import Pragma
 from tileshade.formats.shaderlab.hlsl.types import BOOL
 from tileshade.formats.shaderlab.hlsl.values import Value
 from tileshade.formats.shaderlab.properties import Properties
-from tileshade.formats.shaderlab.text import Place
 
 # Unity's renderers set these. Those that are on fold away in a scene that has no use for them.
 _ALWAYS_ON = {
@@ -24,29 +21,15 @@ _ALWAYS_ON = {
 }
 _ALWAYS_OFF = re.compile(
     r"_MAIN_LIGHT_SHADOWS_SCREEN|_ADDITIONAL_LIGHTS_VERTEX|_SHADOWS_SOFT_\w+|_MIXED_LIGHTING\w+|(DIR|DYNAMIC)LIGHTMAP_\w+"
-    r"|LIGHTMAP_SHADOW_MIXING|SHADOWS_\w+|_FORWARD_PLUS|_CLUSTER\w+|_LIGHT_(LAYERS|COOKIES)|_SCREEN_SPACE_OCCLUSION"
-    r"|_REFLECTION_PROBE_\w+|_DBUFFER_\w+|DEBUG_DISPLAY|_CASTING_PUNCTUAL_LIGHT_SHADOW|LOD_FADE_CROSSFADE|VERTEXLIGHT_ON"
-    r"|DOTS_INSTANCING_ON|_WRITE_RENDERING_LAYERS|EVALUATE_SH_\w+|ETC1_EXTERNAL_ALPHA|UNITY_\w+|FOG_\w+|_GBUFFER_\w+"
+    r"|LIGHTMAP_SHADOW_MIXING|SHADOWS_(SCREEN|DEPTH|CUBE|SOFT|SHADOWMASK)|_FORWARD_PLUS|_CLUSTER\w+"
+    r"|_SCREEN_SPACE_OCCLUSION|_REFLECTION_PROBE_\w+|_DBUFFER_\w+|DEBUG_DISPLAY|_CASTING_PUNCTUAL_LIGHT_SHADOW"
+    r"|LOD_FADE_CROSSFADE|VERTEXLIGHT_ON|DOTS_INSTANCING_ON|_WRITE_RENDERING_LAYERS|EVALUATE_SH_\w+|ETC1_EXTERNAL_ALPHA"
+    r"|_GBUFFER_\w+|_LIGHT_(LAYERS|COOKIES)"
 )
+_FOGS = {"FOG_LINEAR": "linear", "FOG_EXP": "exponential", "FOG_EXP2": "squared"}
 _OF_THE_SCENE = {"LIGHTMAP_ON": "unity.has_lightmap()", "LIGHTMAP_OFF": "(not unity.has_lightmap())"}
 _OF_AN_ADDED_LIGHT = dict.fromkeys(("DIRECTIONAL", "USING_DIRECTIONAL_LIGHT"), "unity.is_directional()")
 _OF_AN_ADDED_LIGHT |= {"POINT": "unity.is_point()", "SPOT": "unity.is_spot()"}
-
-
-@dataclass(frozen=True)
-class Pragma:
-    name: str
-    words: list[str]
-    place: Place
-
-
-def pragmas_of(codes: Sequence[Code]) -> list[Pragma]:
-    found = []
-    for code in codes:
-        for number, line in enumerate(code.source.split("\n"), code.place.line):
-            listed = (re.sub(r"\s*:\s*", ":", each[1]).replace(";", " ").split() for each in PRAGMA.finditer(line))
-            found += [Pragma(words[0].lower(), words[1:], Place(code.place.text, number)) for words in listed if words]
-    return found
 
 
 class Keywords:
@@ -75,6 +58,8 @@ class Keywords:
             self._of_the_scene |= {
                 name: _OF_THE_SCENE[name] for pragma in pragmas for name in pragma.words if name in _OF_THE_SCENE
             }
+            if any(pragma.name == "multi_compile_fog" for pragma in pragmas):
+                self._of_the_scene |= {name: f"unity.has_fog({kind!r})" for name, kind in _FOGS.items()}
             for name in self._groups.keys() & properties.driven.keys():
                 properties.drive(name)
 

@@ -5,18 +5,20 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cache, partial
 from typing import Any
 
 from tileshade.errors import Error, ShaderError
 from tileshade.formats.shaderlab.document import Block, Code, Document
 from tileshade.formats.shaderlab.fixed import fixed_function_code
 from tileshade.formats.shaderlab.hlsl.output import Output
+from tileshade.formats.shaderlab.hlsl.pragmas import Pragma, pragmas_of
 from tileshade.formats.shaderlab.hlsl.preprocessor import Expander
 from tileshade.formats.shaderlab.hlsl.program import Program
 from tileshade.formats.shaderlab.hlsl.scopes import GlobalIsWritten
 from tileshade.formats.shaderlab.hlsl.types import Type
 from tileshade.formats.shaderlab.hlsl.values import Value
-from tileshade.formats.shaderlab.keywords import Keywords, Pragma, pragmas_of
+from tileshade.formats.shaderlab.keywords import Keywords
 from tileshade.formats.shaderlab.project import Project
 from tileshade.formats.shaderlab.properties import Properties
 from tileshade.formats.shaderlab.stages import translate_stages
@@ -64,6 +66,7 @@ class Passes:
     def __init__(self, document: Document, project: Project) -> None:
         self._document, self._project = document, project
         self.output, self.properties = Output(), Properties(document)
+        self._pragmas = cache(partial(pragmas_of, project=project))
 
     def attempt(self, block: Block, light_mode: str) -> str:
         """Where keywords change the very shape of the code, they keep their first values."""
@@ -97,11 +100,11 @@ class Passes:
         return [Code(code, Place(Text.generated(code, block.place.span), 1))]
 
     def _keywords(self, block: Block, light_mode: str, is_frozen: bool) -> Keywords:
-        return Keywords(pragmas_of(self._codes(block)), self.properties, light_mode, is_frozen)
+        return Keywords(self._pragmas(tuple(self._codes(block))), self.properties, light_mode, is_frozen)
 
     def _translated(self, block: Block, light_mode: str, is_frozen: bool, changing: set[str]) -> str:
         codes, keywords, state = self._codes(block), self._keywords(block, light_mode, is_frozen), self._state(block)
-        pragmas = {each.name: each for each in pragmas_of(codes)}
+        pragmas = {each.name: each for each in self._pragmas(tuple(codes))}
         for name in filter(_OTHER_STAGES.__contains__, pragmas):
             raise pragmas[name].place.unsupported(_OTHER_STAGES[name])
         main = self._pragma(pragmas, "surface" if block.kind == "surface" else "fragment", codes[-1])
@@ -137,7 +140,12 @@ class Passes:
         commands, is_controlled = {}, False
         for name, items in block.state.items():
             named = [item.unquoted.strip() for item in items if item.kind == "BRACKET"]
-            if all(map(self.properties.has, named)):
+            unknown = [each for each in named if not self.properties.has(each)]
+            if unknown and not unknown[0].startswith("unity_"):
+                warnings.warn(
+                    str(items[0].place.error(f"{unknown[0]} is no property, so this is left out")), stacklevel=1
+                )
+            if not unknown:
                 is_controlled |= bool(named)
                 try:
                     commands[name] = [

@@ -17,8 +17,9 @@ from tileshade.formats.shaderlab.hlsl.values import Value, called, converted, li
 from tileshade.images.color import BRIGHTEST_TYPED
 
 _TOGGLES = ("toggle", "materialtoggle", "toggleoff", "materialtoggleoff")
-_STOCK = {"white": "white", "black": "black", "bump": "bump", "red": "white"}  # any other is grey
+_STOCK = {"white": "white", "black": "clear", "bump": "bump", "red": "red"}  # any other is grey
 _MAIN = {"color": ("maincolor", "_Color", "_BaseColor"), "2d": ("maintexture", "_MainTex", "_BaseMap")}
+_DECLARATIONS = {"color": "half4", "vector": "float4", "2d": "sampler2D", "cube": "samplerCUBE", "3d": "sampler3D"}
 _FLOAT4 = Number("float", 4)
 
 
@@ -98,13 +99,16 @@ class Properties:
     def value(self, name: str, type: Type | None, initial: str | None, spell: Callable[[Type], str]) -> Value | None:
         """A property, one of Unity's variables, or else a uniform, which becomes a property too."""
         base, _, suffix = name.rpartition("_")
+        if type is None and (owner := self._declared.get(base if suffix in ("ST", "TexelSize") else name)):
+            own = _DECLARATIONS.get(owner.kind, "float") if owner.name == name else "float4"
+            raise ShaderError(f"the program must declare a property before it uses it: `{own} {name};`")
         if name in self._declared:
             value = self._read(name, self._slot(self._declared[name], type)) if type else None
         elif found := library.variable("_GrabTexture" if name in self._grabs else name):
             value = found
         elif type and suffix == "TexelSize" and (texture := self._texture(base, spell)):
             value = called("unity.texel_size", _FLOAT4, texture)
-        elif type and suffix == "HDR":
+        elif type and suffix == "HDR" and base in self._declared:
             value = Value("float4(1, 1, 0, 0)", _FLOAT4)
         elif type:
             value = self._read(name, self.slots.setdefault(name, self._uniform(name, type, initial, spell)))

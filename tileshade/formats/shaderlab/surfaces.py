@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+import warnings
+from functools import reduce
 from typing import Any
 
 from tileshade.formats.shaderlab.hlsl.functions import Entry
+from tileshade.formats.shaderlab.hlsl.pragmas import Pragma
 from tileshade.formats.shaderlab.hlsl.program import Program
-from tileshade.formats.shaderlab.hlsl.syntax import descendants
+from tileshade.formats.shaderlab.hlsl.syntax import Node, descendants
 from tileshade.formats.shaderlab.hlsl.types import Field, Number, Record
-from tileshade.formats.shaderlab.keywords import Pragma
 from tileshade.formats.shaderlab.stages import function_named, leaves
 
 # For each of Unity's models: ours, and the fields of a `Surface` that it adds.
@@ -24,6 +26,7 @@ _MODELS = {
     ),
 }
 _TANGENT, _SIDE = "i.world_tangent", "(i.is_front ? 1.0 : -1.0)"
+_BUMPED = "tileshade_WRITES_NORMAL"
 _ROOM = [f"{row}.{axis}" for row in ("custom", "extra[0]", "extra[1]", "extra[2]") for axis in "xyzw"]
 
 
@@ -41,6 +44,10 @@ class _Surface:
             raise pragma.place.error(f"{self._name} must take an Input and an inout SurfaceOutput")
         self._input, self._output = records[0], records[1]
         self.is_own_model = self.model not in _MODELS or f"Lighting{self.model}" in program.own.functions
+        tests = self._where_normal_is_written(Node("call", [self._name, Node("arguments", [])]), set())
+        program.conditions[_BUMPED] = reduce(
+            lambda a, b: Node("binary", [a, program.word("||"), b]), tests, program.parsed("false")
+        )
         self._custom = [
             leaf
             for name, field in self._input.fields.items()
@@ -48,21 +55,27 @@ class _Surface:
             for leaf in leaves(name, field)
         ]
 
-    @property
-    def _writes_normal(self) -> bool:
-        """If so, `Normal` and `viewDir` are in tangent space."""
-        functions = [
-            each
-            for name, listed in self._program.own.functions.items()
-            if not name.startswith("Lighting")
-            for each in listed
-        ]
-        nodes = (node for each in functions for _, body in each.bodies for node in descendants(body))
-        targets = (inner for node in nodes if node.data == "assignment" for inner in descendants(node.children[0]))
-        return any(each.data == "member" and each.children[1] == "Normal" for each in targets)
+    def _where_normal_is_written(self, node: Node, seen: set[str]) -> list[Node]:
+        """For each write, its test on keywords. With one, `Normal` and `viewDir` are in tangent space."""
+        program, found = self._program, []
+        if node.data == "kept":
+            test, *sides = node.children
+            for side, own in zip(sides, (test, Node("prefix", [program.word("!"), test])), strict=True):
+                inner = self._where_normal_is_written(side, set(seen)) if side else []
+                found += [Node("binary", [own, program.word("&&"), each]) for each in inner]
+            return found
+        members = (each for target in program.targets(node) for each in descendants(target) if each.data == "member")
+        if any(each.children[1] == "Normal" for each in members):
+            return [program.parsed("true")]
+        parts = [each for each in node.children if isinstance(each, Node)]
+        if node.data == "call" and node.children[0] not in seen:
+            seen.add(node.children[0])
+            parts += [body for each in program.own.functions.get(node.children[0], ()) for _, body in each.bodies]
+        return [test for each in parts for test in self._where_normal_is_written(each, seen)]
 
     def _built_in(self, name: str, field: Field) -> str | None:
-        if found := re.fullmatch(r"uv(2?)(_\w+)|uv(2?)([A-Z]\w*)", name):
+        found = re.fullmatch(r"uv(2?)(_\w+)|uv(2?)([A-Z]\w*)", name)
+        if found and (found[2] or found[4] in self._program.own.globals):
             texture = found[2] or found[4]
             if f"{texture}_ST" not in self._program.own.globals:
                 self._program.add_generated(f"float4 {texture}_ST;")
@@ -74,7 +87,7 @@ class _Surface:
             "worldNormal": "normal",
             "worldRefl": "reflect(-i.view_direction, normal)",
             "screenPos": "ComputeScreenPos(UnityWorldToClipPos(i.world_position))",
-            "viewDir": f"i.tangent_view_direction{self._side}" if self._writes_normal else "i.view_direction",
+            "viewDir": f"{_BUMPED} ? i.tangent_view_direction{self._side} : i.view_direction",
             "tangentToWorld": f"float3x3({_TANGENT}.xyz, cross(normal, {_TANGENT}.xyz) * {_TANGENT}.w, normal)",
         }.get(name) or {"COLOR0": "i.color", "VFACE0": _SIDE, "SV_ISFRONTFACE0": "i.is_front"}.get(field.semantic)
 
@@ -116,7 +129,7 @@ class _Surface:
                 lines.append(f"IN.{name}{'.xy' * (name.startswith('uv') and field.type.size > 2)} = {source};")
         lines += [f"IN.{scalar} = i.{slot};" for scalar, slot in self._slots()] if "vertex" in self.options else []
         lines += ["o.Occlusion = 1;"] * ("Occlusion" in fields)
-        lines += [f"o.Normal = {'float3(0, 0, 1)' if self._writes_normal else 'normal'};"] * ("Normal" in fields)
+        lines += [f"o.Normal = {_BUMPED} ? float3(0, 0, 1) : normal;"] * ("Normal" in fields)
         side = f"float side = {_SIDE};" * bool(self._side)
         return f"{side} float3 normal = i.world_normal{self._side}; {' '.join(lines)} {self._name}(IN, o);"
 
@@ -139,10 +152,10 @@ class _Surface:
         self.takes_gi = takes_gi
         count = 1 if "noforwardadd" in self.options else "tileshade_light_count()"
         return f"""
-            {f"o.Normal = normalize(tileshade_tangent_to_world(o.Normal, normal, {_TANGENT}));" * self._writes_normal}
+            if ({_BUMPED}) o.Normal = normalize(tileshade_tangent_to_world(o.Normal, normal, {_TANGENT}));
             for (int index = 0; index < {count}; index++) {{
                 tileshade_Light light = tileshade_main_light(i.world_position, i.world_normal);
-                if (index > 0) light = tileshade_additional_light(index - 1, i.world_position, i.world_normal);
+                if (index > 0) light = tileshade_attenuated(index - 1, i.world_position, i.world_normal);
                 _LightColor0 = half4(light.color, 1);
                 _WorldSpaceLightPos0 = float4(light.direction, 0);
                 {gi * takes_gi}
@@ -160,8 +173,9 @@ class _Surface:
         return f"""tileshade_Surface describe_surface(tileshade_SurfaceInput i) {{
             {self._described()} {cutoff}
             tileshade_Surface s; s.occlusion = 1;
-            s.normal = {"o.Normal" if self._writes_normal else "float3(0, 0, 1)"}{self._side};
+            s.normal = ({_BUMPED} ? {"o.Normal" if "Normal" in fields else "0"} : float3(0, 0, 1)){self._side};
             {copied} {self._own_lighting() if self.is_own_model else _MODELS[self.model][1]}
+            {"" if self.options.keys() & {"alpha", "alphatest", "decal", "keepalpha"} else "s.alpha = 1;"}
             return s;
         }}"""
 
@@ -191,8 +205,11 @@ def translate_surface(program: Program, pragma: Pragma, is_two_sided: bool) -> t
         arguments.append(f"vertex={entry(surface.vertex(), 'function')}")
         if program.members & {"texcoord2", "texcoord3"}:
             raise pragma.place.unsupported("a third or fourth set of UVs in a surface shader")
+    arguments += ["fog=False"] * ("nofog" in options)
     if "finalcolor" in options:
         arguments.append(f"final_color={entry(surface.final_color(), 'function')}")
+    if "noshadow" in options:
+        warnings.warn(str(pragma.place.error("noshadow is ignored; set it on the scene's node")), stacklevel=1)
     state: dict[str, Any] = {}
     if "alpha" in options or "decal" in options:
         kind = options.get("alpha", "").lower()

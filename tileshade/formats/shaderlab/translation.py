@@ -189,7 +189,9 @@ def translate_file(path: Path, root: Path | None = None) -> Translation:
         body = [line for lines in (*_ordered(passes), shader) for line in (Line(""), Line(""), *lines)]
         imports = _imports(body)
         compile("\n".join(line.text for line in body), path.name, "exec", dont_inherit=True)
-    except (RecursionError, SyntaxError, MemoryError):
+    except SyntaxError as error:
+        raise document.place.error(f"Python cannot compile its translation: {error.msg}") from None
+    except (RecursionError, MemoryError):
         raise document.place.error(
             "its expressions, blocks or calls are nested more deeply than Python allows"
         ) from None

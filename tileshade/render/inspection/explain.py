@@ -30,7 +30,8 @@ _FRAME_IT = "ts.Camera.framing(scene) sees everything"
 _UNSEEN = {
     "behind": f"Everything is behind the camera, which looks along its own -z, or +z for OpenCV; {_FRAME_IT}.",
     "outside": f"Everything is outside the view; {_FRAME_IT}.",
-    "too far": "Everything is outside the view, past the far plane; raise the camera's `far`.",
+    "too far": "Everything is outside the view, past the far plane; raise the camera's `far`, "
+    "or check the order of the shader's matrices.",
     "too near": "Everything is outside the view, before the near plane; lower the camera's `near`, or move it back.",
     "no area": "No triangle has any area in the picture: it is seen edge-on, is scaled by 0, or repeats an index.",
     "facing away": "Every face in view is culled: its winding is reversed, or it is seen from behind. "

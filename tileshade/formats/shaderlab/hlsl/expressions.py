@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from tileshade.dsl.types import LONGEST_LIST
 from tileshade.errors import ShaderError, suggestion
 from tileshade.formats.shaderlab.hlsl import intrinsics, operators
 from tileshade.formats.shaderlab.hlsl.library import Signature
-from tileshade.formats.shaderlab.hlsl.output import MATERIAL, Line, field_name
+from tileshade.formats.shaderlab.hlsl.output import MATERIAL, Line, field_name, indented
 from tileshade.formats.shaderlab.hlsl.scopes import Scopes
 from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, place_of
 from tileshade.formats.shaderlab.hlsl.types import (
@@ -40,9 +40,34 @@ class Expressions:
         self.program, self.scopes, self.place = program, Scopes(program), place
         self.lines: list[Line] = []
         self.weight = 0
+        self.y_runs_up = True  # for `ddy`
 
     def emit(self, text: str) -> None:
         self.lines.append(Line(text, self.place))
+
+    @contextmanager
+    def apart(self) -> Iterator[list[Line]]:
+        """Collects the lines of a block."""
+        outer, self.lines = self.lines, []
+        try:
+            yield self.lines
+        finally:
+            self.lines = outer
+
+    def values(self, nodes: Sequence[Node]) -> list[Value]:
+        """From left to right. One that a later effect would change is held first."""
+        values: list[Value] = []
+        for node in nodes:
+            before = len(self.scopes.assigned)
+            with self.apart() as effects:
+                value = self.value(node)
+            changed = set(self.scopes.assigned[before:])
+            for index, each in enumerate(values if changed else ()):
+                if not changed.isdisjoint(re.findall(r"\w+", each.text)):
+                    values[index] = replace(self.held(each), target=each.target, root=each.root)
+            self.lines += effects
+            values.append(value)
+        return values
 
     def value(self, node: Node) -> Value:
         self.weight += 1
@@ -148,13 +173,31 @@ class Expressions:
         return literal(word == "true") if word in ("true", "false") else self.scopes.look_up(word)
 
     def _binary(self, left: Node, symbol: Word, right: Node) -> Value:
-        return operators.binary(symbol.value, self.value(left), self.value(right))
+        return operators.binary(symbol.value, *self.values([left, right]))
 
     def _prefix(self, symbol: Word, operand: Node) -> Value:
         return operators.prefix(symbol.value, self.value(operand))
 
     def _conditional(self, test: Node, then: Node, otherwise: Node) -> Value:
-        return operators.choice(self.value(test), self.value(then), self.value(otherwise))
+        """Only the arm that is chosen has its effects, as a macro that differs with a keyword needs."""
+        condition, arms, effects = self.value(test), [], []
+        for node in (then, otherwise):
+            with self.apart() as lines:
+                arms.append(self.value(node))
+            effects.append(lines)
+        is_void = any(arm.type == VOID for arm in arms)
+        if not is_void and not (any(effects) and condition.number.is_scalar):
+            self.lines += effects[0] + effects[1]
+            return operators.choice(condition, *arms)
+        result = (
+            Value("", VOID) if is_void else self.scopes.temporary("chosen", operators.choice(condition, *arms).type)
+        )
+        for head, arm, lines in zip(
+            (f"if {operators.condition(condition).text}:", "else:"), arms, effects, strict=True
+        ):
+            last = arm.text if is_void else f"{result.text} = {converted(arm, result.type, is_cast=True).text}"
+            self.lines += [Line(head, self.place), *indented(lines + [Line(last, self.place)] * bool(last))]
+        return result
 
     def _sequence(self, first: Node, second: Node) -> Value:
         self.perform(first)
@@ -251,7 +294,7 @@ class Expressions:
     def _call(self, word: Word, arguments: Node) -> Value:
         if word == "tileshade_first" and arguments.children:
             return self._first_that_fits(arguments.children)
-        values = [self.value(each) for each in arguments.children]
+        values = self.values(arguments.children)
         if isinstance(type := self.program.find_type(word), Number):
             return self._constructed(type, values)
         legacy = intrinsics.LEGACY_SAMPLING.fullmatch(word)
@@ -273,7 +316,8 @@ class Expressions:
             return operators.binary("-", number, whole)
         if word not in intrinsics.NAMES:
             raise ShaderError(f"`{word}` does not take {len(values)} arguments")
-        return intrinsics.intrinsic(word.value, values)
+        result = intrinsics.intrinsic(word.value, values)
+        return operators.prefix("-", result) if word.startswith("ddy") and self.y_runs_up else result
 
     def _constructed(self, type: Number, values: list[Value]) -> Value:
         if len(values) == 1 and (

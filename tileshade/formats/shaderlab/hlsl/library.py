@@ -106,7 +106,7 @@ def _signature(name: str, value: Function) -> Signature:
 def variable(name: str) -> Value | None:
     """A constant, a texture that Unity supplies, or the result of a function with no parameters."""
     own, value = _find(name)
-    if isinstance(value, float):
+    if isinstance(value, float) and own == name:
         return Value(f"unity.{own}", FLOAT, known=value, is_literal=True)
     if isinstance(value, unity.Supplied):
         return Value(f"unity.{own}", Texture(value.shape, is_precise=True))

@@ -100,7 +100,8 @@ def prefix(symbol: str, value: Value) -> Value:
 
 def choice(test: Value, then: Value, otherwise: Value) -> Value:
     if test.known is not None:
-        return then if test.known else otherwise
+        chosen = then if test.known else otherwise
+        return converted(chosen, common_type(then, otherwise), True) if isinstance(then.type, Number) else chosen
     arms = [then, converted(otherwise, then.type)] if not isinstance(then.type, Number) else []
     if not arms:
         type = common_type(then, otherwise)

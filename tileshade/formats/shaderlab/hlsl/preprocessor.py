@@ -23,7 +23,7 @@ from tileshade.formats.shaderlab.text import DEEPEST, STRING, Place, Text
 MOST_TOKENS = 400_000  # in a program, with its includes and its macros expanded
 DEEPEST_INCLUDE = 32
 # These two end with their argument, so that they are understood in a file that has lost its line ends.
-PRAGMA = re.compile(r"#[ \t]*pragma[ \t]+((?:vertex|fragment|target)[ \t]+[\w.]+|[^#\n]*)", re.IGNORECASE)
+_PRAGMA = re.compile(r"#[ \t]*pragma[ \t]+((?:vertex|fragment|target)[ \t]+[\w.]+|[^#\n]*)", re.IGNORECASE)
 _INCLUDE = re.compile(rf"#[ \t]*include(?:_with_pragmas)?[ \t]*({STRING}|<[^>\n]*>)")
 _UNITYS_OWN = re.compile(
     r"(Unity(CG|Lighting|Shader|Standard|PBS|Global|Image|Meta|Instancing|UI|Shadow|Deferred|GBuffer|Sprites)\w*"
@@ -36,7 +36,7 @@ _WITH_LIGHTMAPS = [
     "OUTPUT_LIGHTMAP_UV(uv, tiling, output) output = (uv).xy;",
     "SAMPLE_GI(uv, harmonics, normal) tileshade_baked_light(uv, normal)",
 ]
-_ARITHMETIC = {"(", ")", "!", "&&", "||", "==", "!=", "<", ">", "<=", ">=", "+", "-", "&", "|"}
+_ARITHMETIC = {"(", ")", "!", "&&", "||", "==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "&", "|", "?", ":"}
 
 
 @dataclass
@@ -79,6 +79,7 @@ class Expander(Preprocessor):  # type: ignore[misc]
         self._project, self._budget, self._nesting = project, MOST_TOKENS, 0
         self._files: list[tuple[Text, int]] = []  # with their first lines
         self._chains: list[_Chain] = []
+        self._indirect: set[str] = set()
         self._once: set[Text] = set()
         self._place: Place
         self._sometimes = {name: name for name in keywords}  # the condition under which each is defined
@@ -111,8 +112,11 @@ class Expander(Preprocessor):  # type: ignore[misc]
         if re.search(r"#[ \t]*pragma[ \t]+once", source):
             self._once.add(text)
         self._files.append((text, first_line))
-        yield from self.parsegen(_INCLUDE.sub(tidied, PRAGMA.sub("", source)) + "\n")
+        yield from self.parsegen(_INCLUDE.sub(tidied, _PRAGMA.sub(self._for_pragma, source)) + "\n")
         self._files.pop()
+
+    def _for_pragma(self, found: re.Match[str]) -> str:
+        return ""
 
     def _spend(self, tokens: int) -> None:
         self._budget -= tokens
@@ -205,10 +209,17 @@ class Expander(Preprocessor):  # type: ignore[misc]
         else:
             yield line
 
+    def _where_defined(self, word: re.Match[str]) -> str:
+        is_partial = word[0] in self._sometimes and word[0] in self.macros
+        return f"({self._sometimes[word[0]]} * ({word[0]}))" if is_partial else word[0]
+
     def _opening(self, test: str) -> list[Any]:
         condition = None
+        if hidden := self._indirect.intersection(re.findall(r"\w+", test)):
+            raise self._place.unsupported(f"testing {min(hidden)}, which depends on a keyword through another macro,")
         if not self._sometimes.keys().isdisjoint(re.findall(r"\w+", test)):
             settled = re.sub(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))", lambda m: self.condition(m[1] or m[2]), test)
+            settled = re.sub(r"\w+", self._where_defined, settled)
             parts = [each.value for each in self.expand_macros(self._line(settled)) if each.type not in self.t_WS]
             if strange := [
                 each for each in parts if each not in _ARITHMETIC and not each.isalnum() and not each.isidentifier()
@@ -223,6 +234,8 @@ class Expander(Preprocessor):  # type: ignore[misc]
     def _redefined(self, name: str, before: Any, was: str) -> None:
         """A macro that differs with a keyword becomes a conditional expression."""
         now, condition = self.macros.get(name), f"({' && '.join(self._conditions)})"
+        if now and any(each.value in self._sometimes or each.value in self._indirect for each in now.value):
+            self._indirect.add(name)
         if not self._conditions:
             self._sometimes.pop(name, None)
             return

@@ -24,6 +24,7 @@ from tileshade.formats.shaderlab.hlsl.library import Parameter, Signature
 from tileshade.formats.shaderlab.hlsl.output import Line, Output, field_name, indented, remarks
 from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, descendants, parse
 from tileshade.formats.shaderlab.hlsl.types import (
+    BOOL,
     SAMPLER_STATE,
     VOID,
     Array,
@@ -72,7 +73,7 @@ class Program:
         self._signatures: dict[Definition, Signature | None] = {}
         self._globals: dict[str, Value | None] = {}
         self._words: set[str] = set()
-        self.conditions: dict[str, str] = {}  # names that stand for a test in HLSL
+        self.conditions: dict[str, str | Node] = {}  # names that stand for a test in HLSL
         self.members: set[str] = set()  # the fields that the code translated so far has named
 
     def add(self, lines: Sequence[tuple[Place, str]]) -> None:
@@ -81,6 +82,13 @@ class Program:
 
     def add_generated(self, code: str) -> None:
         self.add([(Place(Text.generated(code, self.place.span), 1), code)])
+
+    def parsed(self, expression: str) -> Node:
+        code = f"bool generated = {expression};"
+        start = parse([(Place(Text.generated(code, self.place.span), 1), code)], self._type_names)
+        initial = declared_by(start.children[0])[0].initial
+        assert initial
+        return initial
 
     def word(self, name: str) -> Word:
         word = Word("NAME", name)
@@ -214,9 +222,8 @@ class Program:
 
     def _global(self, word: Word) -> Value:
         name, declared = word.value, self.global_declaration(word)
-        if name in self.conditions:
-            self.add_generated(f"bool {name}_test = {self.conditions[name]};")
-            return Expressions(self, self.place).initial(self.own.globals.pop(f"{name}_test").initial, Number("bool"))  # type: ignore[arg-type]
+        if test := self.conditions.get(name):
+            return Expressions(self, self.place).initial(self.parsed(test) if isinstance(test, str) else test, BOOL)
         type = self.declared_type(declared) if declared else None
         if type == SAMPLER_STATE or (not declared and name.startswith("sampler")):
             return Value(name, SAMPLER_STATE)
@@ -225,7 +232,10 @@ class Program:
             return replace(self._named_constant(declared, initial) if initial else Value("", type), root=name)
         if value := self._uniforms.value(name, type, initial.text if initial else None):
             return replace(value, root=name)
-        known = [*self.own.globals, *library.names(), *(f"_{each}" for each in library.names())]
+        known = [
+            *self.own.globals,
+            *filter(library.variable, (mark + each for each in library.names() for mark in ("", "_"))),
+        ]
         raise word.place.error(f"{name!r} {UNKNOWN}{suggestion(name, known)}")
 
     def _constant(self, declared: Declared, type: Type) -> Value | None:
@@ -252,7 +262,7 @@ class Program:
         name = self.define(declared.name.value, lambda name: [*remarks(place), Line(f"{name} = {value.text}", place)])
         return Value(name, value.type, known=value.known, is_literal=value.is_literal)
 
-    def _targets(self, node: Node) -> list[Node]:
+    def targets(self, node: Node) -> list[Node]:
         """What a node assigns to."""
         if node.data in ("assignment", "step_before", "step_after"):
             return [each for each in node.children if not isinstance(each, Word)][:1]
@@ -267,7 +277,7 @@ class Program:
 
     def may_change(self, body: Node, read: Sequence[Node]) -> bool:
         """Whether running a block could change what some expressions give."""
-        written = {_root(each) for node in descendants(body) for each in self._targets(node)}
+        written = {_root(each) for node in descendants(body) for each in self.targets(node)}
         return any(name in written or name in self._changing for each in read for name in _names(each))
 
     def parameters(self, definition: Definition) -> list[Parameter]:

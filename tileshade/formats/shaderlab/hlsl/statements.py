@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -31,13 +30,6 @@ class Statements(Expressions):
         self._result = result
         self._loops: list[list[Line] | None] = []  # what each does before it goes round again. None is a switch.
         self._remarked = {(place.text, place.line)}
-
-    @contextmanager
-    def apart(self) -> Iterator[list[Line]]:
-        """Collects the lines of a block."""
-        outer, self.lines = self.lines, []
-        yield self.lines
-        self.lines = outer
 
     def run(self, statements: Sequence[Node]) -> None:
         for node in statements:

@@ -108,8 +108,8 @@
 
 #define UNITY_FOG_COORDS(index) float fogCoord : TEXCOORD##index;
 #define UNITY_TRANSFER_FOG(output, clip) tileshade_first(output.fogCoord = ComputeFogFactor((clip).z), 0)
-#define UNITY_APPLY_FOG(distance, color) tileshade_first(color.rgb = MixFog(color.rgb, distance), 0)
-#define UNITY_APPLY_FOG_COLOR(distance, color, fog) tileshade_first(color.rgb = MixFogColor(color.rgb, fog, distance), 0)
+#define UNITY_APPLY_FOG(distance, color) color.rgb = tileshade_first(MixFog(color.rgb, distance), color.rgb)
+#define UNITY_APPLY_FOG_COLOR(distance, color, fog) color.rgb = tileshade_first(MixFogColor(color.rgb, fog, distance), color.rgb)
 
 // A shadow coordinate is a position in world space.
 #define SHADOW_COORDS(index) float3 _ShadowCoord : TEXCOORD##index;
@@ -157,5 +157,5 @@
 #define LIGHT_LOOP_END }
 
 #define INTERNAL_DATA float3x3 tangentToWorld;
-#define WorldNormalVector(input, normal) mul(normal, input.tangentToWorld)
-#define WorldReflectionVector(input, normal) reflect(reflect(input.worldRefl, input.tangentToWorld[2]), normalize(mul(normal, input.tangentToWorld)))
+#define WorldNormalVector(input, normal) (tileshade_WRITES_NORMAL ? mul(normal, input.tangentToWorld) : normal)
+#define WorldReflectionVector(input, normal) reflect(reflect(input.worldRefl, input.tangentToWorld[2]), normalize(WorldNormalVector(input, normal)))

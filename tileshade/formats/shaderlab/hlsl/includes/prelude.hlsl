@@ -12,6 +12,7 @@ struct v2f_img { float4 pos : SV_POSITION; float2 uv : TEXCOORD0; };
 v2f_img vert_img(appdata_img v) { v2f_img o = {UnityObjectToClipPos(v.vertex), v.texcoord}; return o; }
 float2 TransformViewToProjection(float2 direction) { return mul((float2x2)UNITY_MATRIX_P, direction); }
 float3 TransformViewToProjection(float3 direction) { return mul((float3x3)UNITY_MATRIX_P, direction); }
+float LinearEyeDepth(float3 position, float4x4 toView) { return abs(mul(toView, float4(position, 1)).z); }
 void DecodeDepthNormal(float4 packed, out float depth, out float3 normal) {
     depth = DecodeFloatRG(packed.zw);
     normal = DecodeViewNormalStereo(packed);
@@ -138,7 +139,7 @@ half4 UniversalFragmentBlinnPhong(InputData input, half3 albedo, half4 specular,
     half3 color = emission + albedo * (input.bakedGI + input.vertexLighting);
     for (int i = 0; i <= GetAdditionalLightsCount(); i++) {
         Light light = LightOf(input, i);
-        half3 arriving = light.color * light.shadowAttenuation;
+        half3 arriving = light.color * light.distanceAttenuation * light.shadowAttenuation;
         color += albedo * LightingLambert(arriving, light.direction, input.normalWS);
         if (tileshade_SPECULAR_COLOR) color += LightingSpecular(arriving, light.direction, input.normalWS, input.viewDirectionWS, specular, exponent);
     }

@@ -1,0 +1,146 @@
+"""Each fault ends in an error, and leaves a process that can still render."""
+
+import gc
+import resource
+import signal
+import threading
+from collections import Counter
+from typing import Annotated
+
+import numpy as np
+import pytest
+
+import tileshade as ts
+from tests.support import FRONT, python, scene_of
+from tileshade import dsl
+from tileshade.dsl import SV_TARGET, float2, float4
+from tileshade.runtime import default_device
+from tileshade.runtime.api import vk
+
+OUT_OF_MEMORY, LOST = -2, -4
+FALLIBLE = """CreateDevice CreateFence CreateBuffer CreateImage CreateImageView CreateSampler AllocateMemory MapMemory
+BindBufferMemory BindImageMemory CreateShaderModule CreateComputePipelines CreatePipelineLayout CreateDescriptorSetLayout
+CreateDescriptorPool AllocateDescriptorSets CreateCommandPool AllocateCommandBuffers BeginCommandBuffer EndCommandBuffer
+ResetFences QueueSubmit WaitForFences""".split()
+
+
+class Faulty:
+    """A loader in which one call fails."""
+
+    def __init__(self, library, name=None, number=0, status=0):
+        self.library, self.fault, self.status, self.counts = library, (f"vk{name}", number), status, Counter()
+
+    def __getattr__(self, name):
+        def call(*args):
+            self.counts[name] += 1
+            return self.status if (name, self.counts[name]) == self.fault else getattr(self.library, name)(*args)
+
+        return call if name.startswith("vk") else getattr(self.library, name)
+
+
+def orange():
+    return scene_of(ts.Mesh.box(), ts.shaders.unlit, base_map=ts.Texture(np.full((2, 2, 3), (1, 0.216, 0), "f4")))
+
+
+def is_right(renderer, scene):
+    return renderer.render(scene, FRONT).color[8, 8].tolist() == [255, 128, 0, 255]
+
+
+@pytest.fixture(scope="module")
+def call_counts():
+    default_device()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vk, "lib", counter := Faulty(vk.lib))
+        with ts.Device() as device:
+            assert is_right(ts.Renderer(16, 16, device=device), orange())
+    return counter.counts
+
+
+@pytest.mark.any_device
+@pytest.mark.parametrize("name", FALLIBLE)
+def test_a_renderer_outlives_a_lack_of_memory(name, call_counts, monkeypatch):
+    monkeypatch.setattr(vk, "lib", Faulty(vk.lib, name, (call_counts[f"vk{name}"] + 1) // 2, OUT_OF_MEMORY))
+    scene, renderer = orange(), None
+    with pytest.raises(ts.Error, match=f"out of memory .vk{name}"):
+        renderer = ts.Renderer(16, 16, device=ts.Device())
+        renderer.render(scene, FRONT)
+    renderer = renderer or ts.Renderer(16, 16, device=ts.Device())
+    assert is_right(renderer, scene)
+    renderer.device.close()
+
+
+@pytest.mark.any_device
+@pytest.mark.parametrize("name", ["QueueSubmit", "WaitForFences"])
+def test_a_new_renderer_replaces_a_lost_device(name, monkeypatch):
+    scene, choice = orange(), "0"  # a shared device that no other test has
+    renderer = ts.Renderer(16, 16, device=choice)
+    assert is_right(renderer, scene)
+    monkeypatch.setattr(vk, "lib", Faulty(vk.lib, name, 1, LOST))
+    for _ in range(2):
+        with pytest.raises(ts.Error, match="the device was lost"):
+            renderer.render(scene, FRONT)
+    assert is_right(ts.Renderer(16, 16, device=choice), scene)
+    renderer.device.close()
+    del renderer
+    gc.collect()
+
+
+@dsl.fragment
+def endless(uv: float2) -> Annotated[float4, SV_TARGET]:
+    x = uv.x
+    while x >= 0:
+        x = dsl.frac(x + 0.1)
+    return float4(x)
+
+
+def test_an_endless_loop_is_stopped(device):
+    if device.info.kind != "cpu" and device.info.profile != "discrete":
+        pytest.skip("it could reset a GPU")
+    with pytest.raises(ts.Error, match=r"loop near line \d+|65,535 loop iterations"):
+        ts.fullscreen(endless, (256, 256))
+    assert is_right(ts.Renderer(16, 16), orange())
+
+
+@pytest.mark.any_device
+def test_ctrl_c_at_any_moment_leaves_the_renderer_working():
+    scene, renderer = orange(), ts.Renderer(16, 16)
+    assert is_right(renderer, scene)
+    for seconds in np.random.default_rng(1).uniform(0, 0.005, 30):
+        timer = threading.Timer(seconds, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+        gc.disable()  # Python drops an interrupt that lands in a finalizer
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            for _ in range(10_000):
+                renderer.render(scene, FRONT)
+        gc.enable()
+        assert is_right(renderer, scene)
+
+
+@pytest.mark.any_device
+def test_a_full_disk_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "out.npz").write_bytes(b"old")
+    frame, before = (
+        ts.Frame({"hdr": np.random.default_rng(1).random((64, 64, 4))}),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, before[1]))
+    try:
+        with pytest.raises(ts.Error, match=r"cannot write .*out\.npz"):
+            frame.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.any_device
+def test_a_host_with_too_little_memory_gives_an_error():
+    script = """
+import resource, tileshade as ts
+renderer, scene, camera = ts.Renderer(8192, 8192), ts.Scene(), ts.Camera.perspective((0, 0, 1), (0, 0, 0))
+resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
+try:
+    renderer.render_views(scene, [camera] * 1000)
+except ts.Error as error:
+    print(error)
+"""
+    assert "out of memory" in python("-c", script).stdout

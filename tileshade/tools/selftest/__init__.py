@@ -1,0 +1,1 @@
+"""`tileshade selftest`: a device against answers that NumPy works out."""

@@ -1,0 +1,81 @@
+"""Runs the checks, and writes their report."""
+
+from __future__ import annotations
+
+import base64
+import html
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tileshade as ts
+from tileshade.errors import one_of
+from tileshade.images.files import encode_image, write_file
+from tileshade.runtime import default_device
+from tileshade.tools.doctor import device_facts, machine_facts
+from tileshade.tools.selftest import language, pipeline
+from tileshade.tools.selftest.checks import Check, Comparison
+
+CHECKS = [*language.CHECKS, *pipeline.CHECKS]
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 44em; margin: 2em auto; padding: 0 1em; }
+pre { white-space: pre-wrap; } figure { display: inline-block; width: 30%; margin: 0 2% 0 0; color: #666; }
+img { width: 100%; image-rendering: pixelated; } .passed { color: #187a35; } .FAILED, .running { color: #c01c1c; }
+"""
+
+
+def _figure(caption: str, values: NDArray[Any]) -> str:
+    data = encode_image(np.asarray(np.nan_to_num(values).clip(0, 1) * 255 + 0.5, np.uint8), ".png")
+    return f'<figure><img src="data:image/png;base64,{base64.b64encode(data).decode()}">{caption}</figure>'
+
+
+def _pictures(result: Comparison) -> str:
+    if result.got.ndim < 3:
+        return ""
+    expected, wrong = (
+        np.broadcast_to(result.expected, result.got.shape),
+        np.multiply(result.wrong.any(2, keepdims=True), (1, 0, 0)),
+    )
+    return _figure("drawn", result.got) + _figure("expected", expected) + _figure("faults, in red", wrong)
+
+
+def _outcome(check: Check, choice: str | None) -> tuple[str, str, str]:
+    """A verdict, its reason, and pictures. A device that a check has lost is opened again."""
+    try:
+        result = check(default_device(choice))
+    except ts.Error as error:
+        return "FAILED", str(error), ""
+    if result is None:
+        return "skipped", "this device lacks it", ""
+    if not (wrong := result.wrong).any():
+        return "passed", "", _pictures(result)
+    first = tuple(np.argwhere(wrong)[0].tolist())
+    values = f"{result.got[first]:.6g} and not {np.broadcast_to(result.expected, wrong.shape)[first]:.6g}"
+    return "FAILED", f"{wrong.sum():,} of {wrong.size:,} values are wrong; at {first}, {values}", _pictures(result)
+
+
+def _section(check: Check, verdict: str, reason: str, pictures: str = "") -> str:
+    return f'<p><b class="{verdict}">{verdict}</b> {check.__doc__} <i>{html.escape(reason)}</i></p>{pictures}'
+
+
+def selftest(output: Path, choice: str | None) -> int:
+    """The report is written before each check too, so that it names one that crashes the driver."""
+    one_of(f"the ending of {output}", output.suffix.lower(), (".html", ".htm"))
+    info, start, failures = default_device(choice).info, time.perf_counter(), 0
+    print(facts := "\n".join(f"{label:<13}{text}" for label, text in [*machine_facts(), *device_facts("device", info)]))
+    page = '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    page += f"<title>tileshade selftest</title><style>{_STYLE}</style><h1>tileshade selftest</h1>"
+    page += f"<pre>{html.escape(facts)}</pre>"
+    for check in CHECKS:
+        write_file(output, (page + _section(check, "running", "the test ended here")).encode())
+        verdict, reason, pictures = _outcome(check, choice)
+        print(f"{verdict:<13}{check.__doc__}{reason and f': {reason}'}", flush=True)
+        page += _section(check, verdict, reason, pictures)
+        failures += verdict == "FAILED"
+    summary = f"{failures or 'None'} of {len(CHECKS)} checks failed, in {time.perf_counter() - start:.0f} s."
+    write_file(output, f"{page}<p>{summary}</p>".encode())
+    print(f"{summary} Wrote {output}")
+    return int(failures > 0)
