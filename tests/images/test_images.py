@@ -1,3 +1,7 @@
+import struct
+import warnings
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -36,3 +40,18 @@ def test_image_modes_load_as_the_same_colour(tmp_path, mode, name):
 def test_sixteen_bit_grey_keeps_its_precision(tmp_path):
     Image.fromarray(np.full((2, 2), 40001, np.uint16)).save(tmp_path / "deep.png")
     assert ts.Texture.load(tmp_path / "deep.png").array[0, 0].tolist() == [40001, 40001, 40001, 65535]
+
+
+@pytest.mark.parametrize("kind", ["png", "hdr", "exr"])
+def test_a_picture_past_the_limit_is_refused_from_its_header(kind, tmp_path):
+    ts.Frame({"color": np.zeros((2, 2, 4), "u1"), "hdr": np.ones((2, 2, 4), "f4")}).save(tmp_path / "small.exr")
+    small, window = (tmp_path / "small.exr").read_bytes(), b"dataWindow\0box2i\0\x10\0\0\0" + bytes(8)
+    header = b"IHDR" + struct.pack(">IIBBBBB", 13000, 13000, 8, 6, 0, 0, 0)
+    files = {
+        "png": b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\1IDAT",
+        "hdr": b"#?RADIANCE\n\n-Y 13000 +X 13000\n",
+        "exr": small.replace(window + struct.pack("<ii", 1, 1), window + struct.pack("<ii", 169_000_000, 0)),
+    }
+    (path := tmp_path / f"vast.{kind}").write_bytes(files[kind])
+    with warnings.catch_warnings(action="ignore"), pytest.raises(ts.Error, match="past the limit"):
+        ts.Texture.load(path)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tileshade.errors import Error
 from tileshade.images.exr import MAGIC, decode_exr
+from tileshade.images.limits import check_size
 from tileshade.images.radiance import decode_radiance
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -62,8 +63,10 @@ def decode_image(data: bytes, name: str) -> NDArray[Any]:
 
     try:
         with iio.imopen(io.BytesIO(data), "r", plugin="pillow") as file:
+            height, width = file.properties(index=0).shape[:2]
+            check_size(width, height, name)
             is_deep = file.metadata(index=0)["mode"].startswith(("I", "F"))
-        return iio.imread(data, plugin="pillow", index=0, mode=None if is_deep else "RGBA")
+            return np.asarray(file.read(index=0, mode=None if is_deep else "RGBA"))  # type: ignore[call-arg]
     except (OSError, ValueError, SyntaxError) as error:
         raise Error(f"cannot decode {name} as an image: {error.__cause__ or error}") from None
 

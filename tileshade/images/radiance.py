@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileshade.errors import Error
-
-_MOST_PIXELS = 1 << 28
+from tileshade.images.limits import check_size
 
 
 def decode_radiance(data: bytes, name: str) -> NDArray[np.float32]:
@@ -18,10 +17,9 @@ def decode_radiance(data: bytes, name: str) -> NDArray[np.float32]:
     if not header or b"xyze" in data[: header.start()]:
         raise Error(f"cannot decode {name}: it is not a Radiance picture of RGB rows")
     height, width, at = int(header[2]), int(header[4]), header.end()
-    if not 0 < height * width <= min(_MOST_PIXELS, 16 * len(data)):  # a run of 127 takes two bytes
-        raise Error(
-            f"cannot decode {name}: {len(data):,} bytes cannot hold {width}x{height} pixels, or that is too many"
-        )
+    check_size(width, height, name)
+    if not 0 < height * width <= 16 * len(data):  # a run of 127 takes two bytes
+        raise Error(f"cannot decode {name}: {len(data):,} bytes cannot hold {width}x{height} pixels")
     pixels = np.empty((height, width, 4), np.uint8)
     try:
         for row in pixels:
