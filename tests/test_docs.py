@@ -1,13 +1,24 @@
 """The examples in the docs run, and the docs name every intrinsic."""
 
+import ast
+import inspect
 import re
+import shlex
 import shutil
+import subprocess
+import sys
+from operator import attrgetter
+from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
+import trimesh
 
+import tileshade as ts
 from tests.support import ROOT, import_source, need
 from tileshade import dsl, shaderlib
 from tileshade.dsl import vocabulary
+from tileshade.tools.cli import main
 
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -33,3 +44,58 @@ def test_every_function_is_documented():
     ]
     assert dsl.lerp.__name__ in functions
     assert [name for name in functions if name not in words] == []
+
+
+@pytest.mark.any_device
+def test_the_reference_has_every_name_with_its_parameters():
+    entries = dict(re.findall(r"^- `([\w.]+)(\(.*?\))?`", PAGES["api.md"], re.MULTILINE))
+    assert {name.partition(".")[0] for name in entries} == set(ts.__all__)
+    for name, listed in entries.items():
+        if listed:
+            written = ast.parse(f"def f{listed}: ...").body[0].args
+            documented = {node.arg for node in ast.walk(written) if isinstance(node, ast.arg)}
+            assert documented == inspect.signature(attrgetter(name)(ts)).parameters.keys() - {"self"}, name
+
+
+@pytest.mark.any_device
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", text)):
+            target = (ROOT if name == "README.md" else ROOT / "docs") / (file or name)
+            assert target.exists(), (name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
+                name,
+                anchor,
+            )
+
+
+BLOCKS = [block for text in PAGES.values() for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)]
+# The other lines run the set-up scripts and pip, as every run of these tests and the test of the wheel do.
+COMMANDS = [
+    shlex.split(line, comments=True) for block in BLOCKS for line in block.splitlines() if line.startswith("tileshade")
+]
+
+
+@pytest.mark.any_device
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+def test_a_command_runs(command, tmp_path, monkeypatch, samples):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").mkdir()
+    for name in ("model.glb", "models/a.glb", "part.stl", "scan.ply"):
+        trimesh.creation.box().export(name)
+    shutil.copy(next(samples.glob("gltf/Fox/*.glb")), "fox.glb")
+    Path("Toon.shader").write_text(
+        'Shader "Toon" { Properties { _Color ("", Color) = (1, 1, 1, 1) } SubShader { Pass { Color [_Color] } } }'
+    )
+    if command[1] == "view":
+        Path("toon.py").write_text("import tileshade as ts\nshader = ts.shaders.toon")
+        with subprocess.Popen(
+            [sys.executable, "-m", *command, "--port", "0"], stdout=subprocess.PIPE, text=True
+        ) as viewer:
+            try:
+                assert urlopen(viewer.stdout.readline()).status == 200
+            finally:
+                viewer.kill()
+    else:
+        assert main([*command[1:], *["--size", "64"] * (command[1] == "render")]) == 0

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tileshade as ts
-from tests.unity.sources import cg, load, shader
+from tests.unity.sources import cg, fragment, load, shader
 from tileshade.dsl import float4
+from tileshade.formats.shaderlab.hlsl import library
 
 pytestmark = pytest.mark.any_device
 
@@ -100,3 +101,21 @@ def test_properties_keep_their_names_labels_and_defaults(tmp_path):
     assert (material["_Amount"], tuple(material["_Way"]), material["_Bumps"]) == (0.5, (1, 2, 3, 1), "bump")
     assert material.declaration("_Amount").range == (-1, 3) and material.declaration("_Glow").label == "发光"
     assert material.shader.fallback is ts.shaders.diffuse
+
+
+def test_all_of_unitys_library_compiles(tmp_path):
+    def argument(type):
+        return f"({type or 'float'})i.uv.x"
+
+    uses = []
+    for name in library.names():
+        if (signature := library.function(name)) and name[0] != "_":
+            call = f"{name}({', '.join(argument(each.type) for each in signature.parameters if not each.default)})"
+            first = {"Light": ".color", "VertexPositionInputs": ".positionNDC", "VertexNormalInputs": ".normalWS"}
+            uses.append(f"sum += (float){call}{first.get(str(signature.result), '')};")
+    assert len(uses) > 200
+    for start in range(0, len(uses), 50):
+        loaded = load(
+            tmp_path, shader(fragment("float sum = 0;\n" + "\n".join(uses[start : start + 50]) + "return sum;"))
+        )
+        assert ts.to_spirv(loaded.passes[0].frag)

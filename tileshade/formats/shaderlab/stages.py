@@ -14,7 +14,8 @@ from tileshade.formats.shaderlab.hlsl.declarations import Definition
 from tileshade.formats.shaderlab.hlsl.functions import Entry
 from tileshade.formats.shaderlab.hlsl.library import Parameter
 from tileshade.formats.shaderlab.hlsl.output import field_name
-from tileshade.formats.shaderlab.hlsl.program import SEMANTICS, UNKNOWN, Program
+from tileshade.formats.shaderlab.hlsl.program import UNKNOWN, Program
+from tileshade.formats.shaderlab.hlsl.semantics import SEMANTICS
 from tileshade.formats.shaderlab.hlsl.types import BOOL, FLOAT, VOID, Array, Field, Number, Record
 from tileshade.formats.shaderlab.hlsl.values import Value
 from tileshade.formats.shaderlab.text import Place

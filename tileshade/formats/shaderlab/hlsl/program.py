@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NoReturn, Protocol
 
-from tileshade.dsl.semantics import Semantic
 from tileshade.errors import ShaderError, suggestion
 from tileshade.formats.shaderlab.hlsl import intrinsics, library
+from tileshade.formats.shaderlab.hlsl.calls import Calls
 from tileshade.formats.shaderlab.hlsl.declarations import (
     Declarations,
     Declared,
@@ -18,10 +18,10 @@ from tileshade.formats.shaderlab.hlsl.declarations import (
     flattened,
     prelude,
 )
-from tileshade.formats.shaderlab.hlsl.expressions import Expressions
 from tileshade.formats.shaderlab.hlsl.functions import Entry, translate
 from tileshade.formats.shaderlab.hlsl.library import Parameter, Signature
 from tileshade.formats.shaderlab.hlsl.output import Line, Output, field_name, indented, remarks
+from tileshade.formats.shaderlab.hlsl.semantics import SEMANTICS
 from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, descendants, parse
 from tileshade.formats.shaderlab.hlsl.types import (
     BOOL,
@@ -42,21 +42,6 @@ from tileshade.formats.shaderlab.text import Place, Text
 LARGEST_VALUE = 16_384  # scalars
 UNKNOWN = "is not defined, or is a part of Unity that is not supported"
 _INTERPOLATIONS = {"nointerpolation": "FLAT", "noperspective": "NOPERSPECTIVE"}
-_NAMES = {"SV_VERTEXID0": "SV_VERTEX_ID", "SV_INSTANCEID0": "SV_INSTANCE_ID", "SV_PRIMITIVEID0": "SV_PRIMITIVE_ID"}
-_NAMES |= {"SV_ISFRONTFACE0": "SV_IS_FRONT_FACE", "PSIZE0": "PSIZE"}
-_POSITIONS = dict.fromkeys(("POSITION0", "SV_POSITION0"), "SV_POSITION")
-# What each semantic is in the DSL. A varying that is not here goes by its name.
-SEMANTICS = {
-    "input": {f"{name}0": name for name in ("POSITION", "NORMAL", "TANGENT", "COLOR")}
-    | {name: name for name in Semantic.__members__ if name.startswith("TEXCOORD")}
-    | {"SV_POSITION0": "POSITION"}
-    | {name: _NAMES[name] for name in ("SV_VERTEXID0", "SV_INSTANCEID0")},
-    "varyings": _POSITIONS | {"PSIZE0": "PSIZE"},
-    "fragment": {"SV_POSITION0": "SV_POSITION"}
-    | {name: _NAMES[name] for name in ("SV_ISFRONTFACE0", "SV_PRIMITIVEID0")},
-    "targets": {f"{name}{n}": f"SV_TARGET{n or ''}" for name in ("SV_TARGET", "COLOR") for n in range(8)}
-    | dict.fromkeys(("SV_DEPTH0", "DEPTH0", "SV_DEPTHLESSEQUAL0", "SV_DEPTHGREATEREQUAL0"), "SV_DEPTH"),
-}
 
 
 class Uniforms(Protocol):
@@ -130,8 +115,8 @@ class Program:
         type = self.named_type(node.children[-1])
         return type.of("uint") if "unsigned" in node.children[:-1] and isinstance(type, Number) else type
 
-    def declared_type(self, declared: Declared, scope: Expressions | None = None) -> Type:
-        type, scope = self.type_of(declared.type), scope or Expressions(self, declared.name.place)
+    def declared_type(self, declared: Declared, scope: Calls | None = None) -> Type:
+        type, scope = self.type_of(declared.type), scope or Calls(self, declared.name.place)
         for length in reversed(declared.dimensions):
             if length:
                 count = scope.length(length)
@@ -223,7 +208,7 @@ class Program:
     def _global(self, word: Word) -> Value:
         name, declared = word.value, self.global_declaration(word)
         if test := self.conditions.get(name):
-            return Expressions(self, self.place).initial(self.parsed(test) if isinstance(test, str) else test, BOOL)
+            return Calls(self, self.place).initial(self.parsed(test) if isinstance(test, str) else test, BOOL)
         type = self.declared_type(declared) if declared else None
         if type == SAMPLER_STATE or (not declared and name.startswith("sampler")):
             return Value(name, SAMPLER_STATE)
@@ -240,7 +225,7 @@ class Program:
 
     def _constant(self, declared: Declared, type: Type) -> Value | None:
         """Its first value, if Python can work that out when the module is loaded."""
-        scope = Expressions(self, declared.name.place)
+        scope = Calls(self, declared.name.place)
         if declared.initial is None:
             return scope.filled(type) if "static" in declared.modifiers else None
         if any(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from tileshade.errors import ShaderError
 from tileshade.formats.shaderlab.hlsl import operators
+from tileshade.formats.shaderlab.hlsl.calls import Calls
 from tileshade.formats.shaderlab.hlsl.declarations import Declared, declared_by
-from tileshade.formats.shaderlab.hlsl.expressions import Expressions
 from tileshade.formats.shaderlab.hlsl.output import Line, indented, remarks
 from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, descendants, place_of
 from tileshade.formats.shaderlab.hlsl.types import INT, SAMPLER_STATE, VOID, Number, Texture, Type
@@ -24,7 +24,7 @@ ALSO = "\0"  # in a `return`, it stands for all that the function writes, which 
 _ENDS = ("jump", "return_")
 
 
-class Statements(Expressions):
+class Statements(Calls):
     def __init__(self, program: Program, place: Place, result: Type = VOID) -> None:
         super().__init__(program, place)
         self._result = result
