@@ -19,7 +19,8 @@ class Graphics:
     def buffer(self, array, usage):
         handle = self.create("Buffer", size=array.nbytes, usage=usage)
         visible = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-        vk.ffi.buffer(self.connection.allocate(self, "Buffer", handle, [visible]), array.nbytes)[:] = array.tobytes()
+        memory = self.connection.allocate(self, "Buffer", handle, [visible])
+        vk.ffi.buffer(memory.address, array.nbytes)[:] = array.tobytes()
         return handle
 
     def attachment(self, format, usage, aspect):

@@ -47,9 +47,11 @@ def test_a_turntable_keeps_the_model_in_view_and_shows_its_back():
     assert (front[:, ::-1] != back).sum() < 4
 
 
-def test_a_light_may_have_a_negative_direction():
+@pytest.mark.filterwarnings("always")
+def test_a_light_may_have_a_negative_direction(capfd):
     assert render("models/a.stl --light -1,0,-1 -o v1.0/") == render("models/a.stl --light -1,0,1 -o back.png") == 0
     assert iio.imread("v1.0/a.stl.png")[..., 0].max() > 100 > iio.imread("back.png")[..., 0].max()
+    assert capfd.readouterr().err.count("No light reaches") == 1
 
 
 def test_an_animation_stays_in_view(tmp_path):
