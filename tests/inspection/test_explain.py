@@ -11,6 +11,7 @@ from tileshade import dsl
 from tileshade.dsl import POSITION, SV_POSITION, SV_TARGET, TEXCOORD1, float2, float3, float4, half
 from tileshade.shaderlib import object_to_clip
 
+pytestmark = pytest.mark.any_device
 Position, Clip, Target = Annotated[float3, POSITION], Annotated[float4, SV_POSITION], Annotated[float4, SV_TARGET]
 BALL, UNLIT = ts.Mesh.sphere(), ts.shaders.unlit
 
@@ -164,7 +165,6 @@ def test_a_sound_scene_draws_no_alarm(make):
     assert draw(make(), (32, 32), half="emulate").explain() == ""
 
 
-@pytest.mark.any_device
 @pytest.mark.parametrize("name", ["toon", "outline", "dissolve", "portal", "glass", "lights"])
 def test_the_examples_draw_no_alarm(name, monkeypatch, tmp_path):
     scene, camera = example(name, monkeypatch, tmp_path)

@@ -28,6 +28,7 @@ from tileshade import dsl
 from tileshade.dsl import float3
 from tileshade.shaderlib import Surface, SurfaceInput, Vertex
 
+pytestmark = pytest.mark.any_device
 CORNERS = np.array([[(1, 0, 0), (0, 1, 0)], [(0, 0, 1), (1, 1, 0)]], "f4")  # the first row is the top
 QUADRANTS = CORNERS.repeat(PIXELS // 2, 0).repeat(PIXELS // 2, 1)
 MAIN_TEX = '_MainTex ("Texture", 2D) = "white" {}'
