@@ -13,7 +13,7 @@ from enum import Enum
 from functools import cache, partial
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
 
@@ -118,8 +118,8 @@ class Fingerprint:
             return value.func, value.args, value.keywords
         if get_origin(value):
             return get_origin(value), get_args(value)
-        if value is Literal:
-            return "Literal"
+        if value is Literal or value is Annotated:
+            return repr(value)
         if isinstance(value, type | FunctionType | BuiltinFunctionType) and _is_trusted(value):
             return value.__module__, value.__qualname__
         if is_dataclass(value) and _is_trusted(type(value)):

@@ -12,7 +12,8 @@ import itertools
 import linecache
 from collections.abc import Callable
 from contextlib import suppress
-from types import FrameType
+from functools import cache
+from types import CodeType, FrameType
 from typing import Any
 
 from tileshade.dsl import operations
@@ -82,7 +83,7 @@ def is_shader_frame(frame: FrameType) -> bool:
 
 def span_of(frame: FrameType) -> Span:
     """The line that a shader's frame is at."""
-    file, line = frame.f_code.co_filename, frame.f_lineno
+    file, line = frame.f_globals["__file__"], frame.f_lineno
     return frame.f_globals[ORIGINS].get(line) or Span(file, line, 0, 0, linecache.getline(file, line))
 
 
@@ -234,11 +235,16 @@ def make_runnable(source: Source) -> Callable[..., Any]:
     tree.args = ast.arguments([], [ast.arg(name) for name in (_FRAME, *names)], None, [], [], None, [])
     tree.decorator_list, tree.returns = [], None
     rewriter.generic_visit(tree)
-    code = compile(ast.fix_missing_locations(ast.Module([tree], [])), source.file, "exec")
+    module = ast.fix_missing_locations(ast.Module([tree], []))
+
+    @cache
+    def code(is_muted: bool) -> CodeType:
+        """A debugger finds its breakpoints by the file's name, and should not stop in a muted run."""
+        return compile(module, f"<muted {source.file}>" if is_muted else source.file, "exec")
 
     def run(**arguments: Any) -> Any:
         defined: dict[str, Any] = {}
-        exec(code, source.namespace | {ORIGINS: source.origins}, defined)
+        exec(code(_Frame.is_muted()), source.namespace | {ORIGINS: source.origins, "__file__": source.file}, defined)
         return defined[tree.name](_Frame(rewriter.declared, arguments), **arguments)
 
     return run

@@ -90,7 +90,7 @@ class DrawingOrder:
 
     def _sorted(self, scene: Scene, view: Viewpoint) -> list[int]:
         middles = [
-            (scene.poses.array[rows.start : rows.stop] @ np.append(mesh.bounds.mean(0), 1)).mean(0)[:3]
+            (scene.poses.array[rows.start : rows.stop] @ (*mesh.bounds.mean(0), 1)).mean(0)[:3]
             for rows, mesh in self._far_to_near
         ]
         return list(np.argsort(-view.depths(np.reshape(middles, (-1, 3))), kind="stable").tolist())

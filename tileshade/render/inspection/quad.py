@@ -73,7 +73,7 @@ class _Lane:
         return own ^ dsl.int2(self._lane & 1, self._lane >> 1)
 
     def derivative(self, name: str, value: Any) -> Any:
-        place = name, *((frame.f_code.co_filename, frame.f_lineno, frame.f_lasti) for frame in shader_frames())
+        place = name, *((frame.f_globals["__file__"], frame.f_lineno, frame.f_lasti) for frame in shader_frames())
         self._calls[place] += 1
         quad, key, bit = self._quad, (place, self._calls[place]), 1 if name == "ddx" else 2
         own = self.values[key] = np.array(value, np.float32)
@@ -108,18 +108,9 @@ class Quad:
         self.values: list[dict[Hashable, Any]] = [{}] * 4
 
     def run(self, stage: Callable[[], T], is_muted: bool, observer: Observer | None = None) -> T:
-        trace = sys.gettrace()
-        sys.settrace(None)  # so that a debugger stops only in the real run
-        try:
-            self._rehearse(stage)
-        finally:
-            sys.settrace(None if is_muted else trace)
-        try:
-            with watched_by(_Lane(self, 0, is_muted, observer)):
-                return stage()
-        finally:
-            if is_muted:
-                sys.settrace(trace)
+        self._rehearse(stage)
+        with watched_by(_Lane(self, 0, is_muted, observer)):
+            return stage()
 
     def _rehearse(self, stage: Callable[[], object]) -> None:
         for _ in range(_MOST_REHEARSALS):
