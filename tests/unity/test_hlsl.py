@@ -24,6 +24,7 @@ def result(folder, body, before="", x=(1, 2, 3, 4)):
 
 CASES = [
     ("int a = 7, b = -2; return float4(a / b, a % b, -a / 2, 1 / 2);", "", [-3, 1, -3, 0]),
+    ("float2x2 m = x; return float4(m[1], m[0]);", "", [3, 4, 1, 2]),
     ("int k = 1; return float4(++k, ++k, ++k, k);", "", [2, 3, 4, 4]),
     (
         "float a = 1, b = 1; x.x > 0 ? a *= 3 : b *= 3; return float4(a, b, (true ? 1 : 2.0) / 2, 0);",

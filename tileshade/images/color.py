@@ -33,7 +33,7 @@ def linear(*rgba: Any) -> Linear:
 
 def srgb_to_linear(encoded: ArrayLike) -> NDArray[Any]:
     values: NDArray[np.floating[Any]] = np.asarray(encoded)
-    return np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4))
 
 
 def linear_to_srgb(light: ArrayLike) -> NDArray[Any]:

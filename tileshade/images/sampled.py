@@ -128,7 +128,7 @@ class SampledImage:
             return texels.astype(np.float32) * np.float32(1 / 255)
         light = _decoding_table().take(texels)
         light[..., 3] = texels[..., 3] * np.float32(1 / 255)
-        return light
+        return np.asarray(light)
 
     def _encode(self, light: NDArray[np.float32]) -> NDArray[Any]:
         if self.texels.dtype != np.uint8:

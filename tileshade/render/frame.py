@@ -81,7 +81,7 @@ class Frame:
             raise Error("this frame is one view; index one of its outputs, as in frame.color[0]")
         explain, views = self._explain, np.arange(self._views)[view].reshape(-1)
         arrays = {name: array[view] for name, array in self._arrays.items()}
-        return Frame(arrays, vars(self).get("stats"), explain and (lambda index: explain(views[index])))
+        return Frame(arrays, vars(self).get("stats"), explain and (lambda index: explain(int(views[index]))))
 
     def __len__(self) -> int:
         if self._views is None:

@@ -147,5 +147,5 @@ def _rgba(array: NDArray[Any]) -> NDArray[Any]:
         texels[:] = array
     else:
         texels[..., :3] = array if channels == 3 else array[..., :1]
-        texels[..., 3] = array[..., 1] if channels == 2 else 1 if dtype is np.float32 else np.iinfo(texels.dtype).max
+        texels[..., 3] = array[..., 1] if channels == 2 else 1 if dtype is np.float32 else 65535 if is_wide else 255
     return texels

@@ -32,7 +32,7 @@ def _rotation(rotation: NDArray[np.float64]) -> NDArray[np.float64]:
             _rotation(np.append(axis * math.sin(half), math.cos(half)))
             for axis, half in zip(np.eye(3), halves, strict=True)
         )
-        return z @ y @ x
+        return np.asarray(z @ y @ x)
     return np.asarray(_quaternion_matrices(checks.shaped(rotation, "rotation", 4)[None])[0])
 
 

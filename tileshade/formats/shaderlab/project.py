@@ -20,7 +20,9 @@ class Project:
 
     def __init__(self, shader: Path, root: Path | None) -> None:
         folder = Path(os.path.realpath(shader)).parent
-        inside = [each.parent for each in (folder, *folder.parents) if each.name in ("Assets", "Packages")]
+        inside = [
+            each.parent for each in (folder, *folder.parents) if each.name in ("Assets", "Packages", "PackageCache")
+        ]
         self.root = Path(os.path.realpath(root)) if root else next(reversed(inside), folder)
         self._bases = [*(each for each in inside if each.is_relative_to(self.root)), self.root]
         self.texts: dict[Path, Text] = {}

@@ -20,7 +20,7 @@ from tileshade.formats.shaderlab.passes import Passes, keyword_arguments
 from tileshade.formats.shaderlab.project import Project
 from tileshade.scene.shader import QUEUES
 
-MOST_PASSES = 64
+MOST_PASSES = 512
 _LIGHT_MODES = {
     "": "always", "always": "always", "srpdefaultunlit": "always", "forwardbase": "forward_base",
     "forwardadd": "forward_add", "vertex": "vertex", "universalforward": "forward", "lightweightforward": "forward",

@@ -39,7 +39,8 @@ def _encoded(picture: NDArray[np.uint8]) -> bytes:
     """The picture's size and the corner of what is not backdrop, as four 16-bit numbers, and then a JPEG of that."""
     is_drawn = picture.view(np.uint32)[..., 0] != _BACKDROP.view(np.uint32)
     (left, right), (top, bottom) = (
-        (places[0], places[-1] + 1) if len(places := np.flatnonzero(is_drawn.any(axis))) else (0, 1) for axis in (0, 1)
+        (int(places[0]), int(places[-1]) + 1) if len(places := np.flatnonzero(is_drawn.any(axis))) else (0, 1)
+        for axis in (0, 1)
     )
     whole, encoded = Image.frombuffer("RGBX", picture.shape[1::-1], picture, "raw", "RGBX", 0, 1), io.BytesIO()
     whole.crop((left, top, right, bottom)).save(encoded, "JPEG", quality=92)

@@ -88,8 +88,12 @@ def sampled(method: str, texture: Value, arguments: Sequence[Value]) -> Value:
         raise ShaderError(f"expected a texture, not {kind}")
     states = "".join(each.text.lower() for each in arguments if each.type == SAMPLER_STATE)
     given = [each for each in arguments if each.type != SAMPLER_STATE]
-    at, *rest = _counted("this sample", given, {"sample": 1, "sample_grad": 3}.get(method, 2))
+    count = {"sample": 1, "sample_grad": 3}.get(method, 2)
+    offset = given.pop() if len(given) == count + 1 and kind.shape == "2d" else None  # in texels
+    at, *rest = _counted(method, given, count)
     at = converted(at, Number("float", 2 if kind.shape == "2d" else 3))
+    if offset:
+        at = binary("+", at, binary("*", offset, called("unity.texel_size", Number("float", 4), texture)))
     if kind.shape == "2d" and re.search("(point|linear)_?(clamp|repeat|mirror)", states):
         for word, function in (("point", "unity.nearest"), ("clamp", "unity.clamped")):
             at = called(function, at.type, texture, at) if word in states else at

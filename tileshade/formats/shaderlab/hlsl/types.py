@@ -11,6 +11,7 @@ from tileshade.formats.shaderlab.text import Place
 from tileshade.ir.types import Kind
 
 _KINDS: dict[str, Kind] = {"bool": "bool", "float": "float", "double": "float"}
+_KINDS |= dict.fromkeys(("Float", "FLOAT"), "float")
 _KINDS |= dict.fromkeys(("half", "fixed", "real", "min16float", "min10float"), "half")
 _KINDS |= dict.fromkeys(("int", "min16int", "min12int"), "int")
 _KINDS |= dict.fromkeys(("uint", "dword", "min16uint"), "uint")

@@ -71,6 +71,8 @@ def conversion_cost(source: Type, target: Type) -> int | None:
     kinds = 0 if source.kind == target.kind else 1 if source.is_float and target.is_float else 2 + source.is_float
     if (source.size, source.rows) == (target.size, target.rows) or source.is_scalar:
         return kinds + 8 * (target.size > source.size)
+    if (source.size, source.rows, target.size, target.rows) == (4, 0, 2, 2):
+        return kinds + 16
     fits = target.is_scalar or (
         bool(source.rows) == bool(target.rows) and source.size >= target.size and source.rows >= target.rows
     )

@@ -41,6 +41,8 @@
 #define UNITY_INSTANCING_CBUFFER_END
 #define UNITY_DEFINE_INSTANCED_PROP(type, name) type name;
 #define UNITY_ACCESS_INSTANCED_PROP(buffer, name) name
+#define unity_StereoEyeIndex 0
+#define TransformStereoScreenSpaceTex(uv, w) (uv)
 #define UNITY_APPLY_DITHER_CROSSFADE(pixel)
 
 #define TRANSFORM_TEX(uv, name) ((uv).xy * name##_ST.xy + name##_ST.zw)
@@ -85,7 +87,12 @@
 #define UNITY_DECLARE_TEX3D(name) Texture3D name
 #define UNITY_DECLARE_TEXCUBE(name) TextureCube name
 #define UNITY_DECLARE_DEPTH_TEXTURE(name) sampler2D_float name
-#define UNITY_DECLARE_SCREENSPACE_TEXTURE(name) Texture2D name
+#define UNITY_DECLARE_SCREENSPACE_TEXTURE(name) Texture2D name;
+#define UNITY_PASS_TEX2D(name) name
+#define UNITY_PASS_TEXCUBE(name) name
+#define UNITY_PASS_TEXCUBE_SAMPLER(name, other) name
+#define UNITY_ARGS_TEX2D(name) Texture2D name
+#define UNITY_ARGS_TEXCUBE(name) TextureCube name
 #define UNITY_SAMPLE_TEX2D(name, uv) name.Sample(uv)
 #define UNITY_SAMPLE_TEX2D_LOD(name, uv, level) name.SampleLevel(uv, level)
 #define UNITY_SAMPLE_TEX2D_SAMPLER(name, other, uv) name.Sample(uv)
@@ -108,6 +115,8 @@
 
 #define UNITY_FOG_COORDS(index) float fogCoord : TEXCOORD##index;
 #define UNITY_TRANSFER_FOG(output, clip) tileshade_first(output.fogCoord = ComputeFogFactor((clip).z), 0)
+#define UNITY_CALC_FOG_FACTOR_RAW(distance) float unityFogFactor = MixFogColor(1, 0, distance).x
+#define UNITY_CALC_FOG_FACTOR(distance) UNITY_CALC_FOG_FACTOR_RAW(distance)
 #define UNITY_APPLY_FOG(distance, color) color.rgb = tileshade_first(MixFog(color.rgb, distance), color.rgb)
 #define UNITY_APPLY_FOG_COLOR(distance, color, fog) color.rgb = tileshade_first(MixFogColor(color.rgb, fog, distance), color.rgb)
 
