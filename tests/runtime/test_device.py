@@ -263,9 +263,23 @@ else:
 
 
 @pytest.mark.any_device
-def test_import_opens_no_loader_and_a_missing_one_is_named(tmp_path):
-    (tmp_path / "vulkan.py").write_text("raise OSError('Cannot find Vulkan SDK version')")
+def test_import_opens_no_loader_and_a_missing_one_is_named():
     script = "import tileshade as ts; ts.to_spirv(ts.shaders.unlit.passes[0].frag); print('imported'); ts.Device()"
-    done = python("-c", script, cwd=tmp_path)
+    done = python("-c", script, TILESHADE_VULKAN_LOADER="missing.so")
     assert done.stdout == "imported\n"
-    assert "no Vulkan loader was found; install" in done.stderr.splitlines()[-1]
+    assert "names no Vulkan loader" in done.stderr.splitlines()[-1]
+
+
+def test_dropped_buffers_return_their_slabs_and_commands_refuse_misuse():
+    with ts.Device() as device:
+        buffers = [device.empty(100_000, "f4") for _ in range(80)]
+        slabs, commands = device._connection._allocator._slabs, device.commands()
+        assert len(slabs) == 10
+        del buffers
+        assert len(slabs) == 1
+        for other in (commands, ts.Device().commands()):
+            with pytest.raises(ts.Error, match="different, and of one device"):
+                commands.submit(other)
+        commands.submit()
+        with pytest.raises(ts.Error, match="after the first submission"):
+            commands.fill(device.empty(1, "f4"))

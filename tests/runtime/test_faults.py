@@ -89,7 +89,8 @@ def test_a_new_renderer_replaces_a_lost_device(name, monkeypatch):
 def endless(uv: float2) -> Annotated[float4, SV_TARGET]:
     x = uv.x
     while x >= 0:
-        x = dsl.frac(x + 0.1)
+        for _ in range(3 + int(x)):  # the count of passes falls due in this loop every time
+            x = dsl.frac(x + 0.1)
     return float4(x)
 
 

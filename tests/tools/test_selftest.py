@@ -20,4 +20,4 @@ def test_a_wrong_picture_and_an_error_are_reported_and_the_rest_still_run(tmp_pa
     monkeypatch.setattr(report, "CHECKS", [broken, pipeline.depth_order, pipeline.derivatives])
     assert main(["selftest", "-o", str(tmp_path / "report.html")]) == 1
     page = (tmp_path / "report.html").read_text()
-    assert "&lt;b&gt;lost" in page and "values are wrong" in page and "2 of 3 checks failed" in page
+    assert "&lt;b&gt;lost" in page and "values are wrong" in page and "2 failed, 1 passed" in page

@@ -151,6 +151,15 @@ FORMULAS = {
         ),
         channels(V, 3 * V, X + 2) / 2,
     ),
+    "a lighting function's GI": (
+        surface(
+            "Own",
+            "struct Input { float3 worldPos; }; void surf(Input IN, inout SurfaceOutput o) {}"
+            "void LightingOwn_GI(SurfaceOutput s, UnityGIInput data, inout UnityGI gi) { gi.light.color = data.worldPos + 2; }"
+            "half4 LightingOwn(SurfaceOutput s, UnityGI gi) { return half4(gi.light.color, 1); }",
+        ),
+        channels(X + 2, 2, Z + 2),
+    ),
     "URP's spaces": (
         universal("return half4(IN.uv, TransformWorldToView(IN.positionWS).y, 1);"),
         channels(U, V, -Z),

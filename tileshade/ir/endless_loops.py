@@ -48,7 +48,8 @@ def guard_loops(module: Module, source: Hashable) -> None:
             line = b.const(UINT, loop.span.line if loop.span else 1)
             raised = b.select(b("less", count, MOST_PASSES), b.const(UINT, 0), line)
             is_raised = b("not_equal", b.emit("atomic_max", UINT, [b.const(UINT, ALARM), raised], alarms), 0)
-            b.emit("if", None, [is_raised], blocks=[[Op("break")], []])
+            due_again = Op("set", None, (b("subtract", count, 1),), passes)  # so that the loops around it look too
+            b.emit("if", None, [is_raised], blocks=[[due_again, Op("break")], []])
         b.emit("if", None, [is_due], blocks=[look.block, []])
         loop.blocks[0][:0] = b.scope.block
     module.body[:0] = [Op("set", None, (Builder().const(INT, 0),), passes)] * bool(loops)

@@ -33,8 +33,8 @@ class Allocator:
         properties = fetch("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", info.handle)
         self._flags = [properties.memoryTypes[index].propertyFlags for index in range(properties.memoryTypeCount)]
         self._coherent = 0 if info.profile == "mobile" else vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-        self._free: defaultdict[_Pool, list[Piece]] = defaultdict(list)
-        self._slabs: list[Handle] = []
+        self._free: defaultdict[_Pool, dict[Handle, list[Piece]]] = defaultdict(dict)  # by slab
+        self._slabs: dict[Handle, int] = {}  # each with its number of pieces
 
     def take(self, kind: str, needs: Any, preferences: list[int]) -> Piece:
         allowed = [index for index in range(len(self._flags)) if needs.memoryTypeBits >> index & 1]
@@ -42,12 +42,14 @@ class Allocator:
         size = max(_SMALLEST, needs.alignment, 1 << (needs.size - 1).bit_length())
         if size > _LARGEST_SHARED:
             return self._allocate(kind, type, round_up(needs.size, _SMALLEST), 1, None)[0]
-        pool = kind, type, size
-        if not self._free[pool]:
-            pieces = self._allocate(kind, type, size, max(_LEAST_PIECES, min(_SLAB_BYTES // size, 256)), pool)
-            self._slabs.append(pieces[0].memory)
-            self._free[pool] += pieces
-        return self._free[pool].pop()
+        if not (free := self._free[kind, type, size]):
+            count = max(_LEAST_PIECES, min(_SLAB_BYTES // size, 256))
+            pieces = self._allocate(kind, type, size, count, (kind, type, size))
+            self._slabs[pieces[0].memory], free[pieces[0].memory] = count, pieces
+        slab, (*rest, piece) = free.popitem()  # a finalizer may give a piece back at any moment
+        if rest:
+            free.setdefault(slab, []).extend(rest)
+        return piece
 
     def _allocate(self, kind: str, type: int, size: int, count: int, pool: _Pool | None) -> list[Piece]:
         if not self._room:
@@ -72,11 +74,16 @@ class Allocator:
         self._room += 1
 
     def give_back(self, piece: Piece) -> None:
-        if piece.pool:
-            self._free[piece.pool].append(piece)
-        else:
+        """An empty slab is kept only while no other of its pool has room."""
+        if piece.pool is None:
+            self._release(piece.memory)
+            return
+        free = self._free[piece.pool]
+        (pieces := free.setdefault(piece.memory, [])).append(piece)
+        if len(pieces) == self._slabs[piece.memory] and len(free) > 1:
+            del free[piece.memory], self._slabs[piece.memory]
             self._release(piece.memory)
 
     def close(self) -> None:
         while self._slabs:
-            self._release(self._slabs.pop())
+            self._release(self._slabs.popitem()[0])

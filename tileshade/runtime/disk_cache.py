@@ -20,7 +20,7 @@ def folder() -> Path | None:
     """None where the cache is switched off."""
     chosen = "" if IS_PAUSED.get() else os.environ.get("TILESHADE_CACHE_DIR")
     if chosen is not None:
-        return Path(chosen) if chosen else None
+        return Path(os.path.expanduser(chosen)) if chosen else None
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tileshade")
 
 

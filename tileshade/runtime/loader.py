@@ -22,9 +22,11 @@ _NAMES = ("libvulkan.so.1", "libvulkan.so", "vulkan-1.dll", "libvulkan.dylib", "
 def declarations() -> Any:
     """The package's cffi declarations, without the package."""
     spec = find_spec("vulkan")
-    if not spec or not spec.origin:
-        raise Error("the Python package `vulkan` is missing; run: pip install vulkan")
-    return run_path(str(Path(spec.origin).with_name("_vulkancache.py")))["ffi"]
+    if not spec or not spec.origin or not (file := Path(spec.origin).with_name("_vulkancache.py")).is_file():
+        raise Error(
+            "the Python package `vulkan` is missing, or a module of that name hides it; run: pip install vulkan"
+        )
+    return run_path(str(file))["ffi"]
 
 
 def android_root() -> str | None:
@@ -49,7 +51,8 @@ def open_loaders() -> Iterator[tuple[str, Any]]:
         for name in names:
             try:
                 library = declarations().dlopen(name)
-            except OSError as error:
+                library.vkCreateInstance  # noqa: B018
+            except (OSError, AttributeError, declarations().error) as error:
                 failures[name] = str(error)
                 continue
             has_opened = True

@@ -19,7 +19,7 @@ class Segment:
 
     buffer: Handle
     is_indirect: bool = False
-    seconds: float = math.inf  # when it last ran alone
+    seconds: float = math.inf  # at most, as far as is known
 
 
 def submit_in_turns(connection: Connection, segments: Sequence[Segment], keep_alive: object) -> None:
@@ -35,6 +35,6 @@ def submit_in_turns(connection: Connection, segments: Sequence[Segment], keep_al
         if end == start + 1:
             segments[start].seconds = seconds
         elif seconds > _TOO_LONG:
-            for each in segments[start:]:
-                each.seconds = math.inf
+            for place in range(start, len(segments)):
+                segments[place].seconds = seconds if place < end else math.inf
         start = end

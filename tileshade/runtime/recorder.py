@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
+from tileshade.errors import Error
 from tileshade.runtime.api import Struct, call, fetch, vk
 from tileshade.runtime.connection import Connection
 from tileshade.runtime.pacing import Segment, submit_in_turns
@@ -40,7 +41,8 @@ class Recorder:
 
     def record(self, name: str, *args: Any, reads: Collection[object] = (), writes: Collection[object] = ()) -> None:
         """Adds a command. What it reads and writes stays alive as long as the recorder does."""
-        assert not self._ended, "commands cannot be added after the first submission"
+        if self._ended:
+            raise Error("commands cannot be added after the first submission; start again with device.commands()")
         if not self._writes.isdisjoint([*reads, *writes]) or not self._reads.isdisjoint(writes):
             self._barrier()
             self.barrier_count += 1
@@ -65,6 +67,8 @@ class Recorder:
     def submit(self, *following: Recorder) -> None:
         """Runs the commands, and then those of the others, and waits. They can be submitted again."""
         recorders = self, *following
+        if len(set(recorders)) < len(recorders) or any(each.connection is not self.connection for each in following):
+            raise Error("commands that are submitted together must be different, and of one device")
         with self.connection.idle():
             segments = [each for recorder in recorders for each in recorder._finished()]
             if self.connection.info.has_watchdog:

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 import tileshade as ts
 from tileshade.images.files import over_white
 from tileshade.render.composer import Shot
+from tileshade.render.inspection.explain import explain
 from tileshade.render.inspection.pictures import heat_map
 from tileshade.render.inspection.precision import faults_at, some_of
 from tileshade.render.inspection.recording import Recording
@@ -31,12 +32,14 @@ def compare_precision(options: argparse.Namespace) -> int:
     shot, device = Shot(with_light(scene, camera), camera, options.time, size), default_device(options.device)
     wide, narrow = Recording(device, True, "float", shot), Recording(device, True, "emulate", shot)
     difference = np.abs(wide.color.astype(int) - narrow.color).max(2)
-    differs, covered = difference > _TOLERANCE, np.count_nonzero(wide.color[..., 3] | narrow.color[..., 3]) or 1
+    differs, covered = difference > _TOLERANCE, np.count_nonzero(wide.color[..., 3] | narrow.color[..., 3])
+    if not covered:
+        raise ts.Error(f"the shader draws nothing, so there is nothing to compare. {explain(wide)}")
 
     panels = {
         "float": wide.color,
         "half": narrow.color,
-        f"difference, 0 to {_HOTTEST}/255": heat_map(difference, _HOTTEST),
+        f"0 to {_HOTTEST}/255 apart": heat_map(difference, _HOTTEST),
     }
     sheet = Image.new("RGBA", (3 * size[0], size[1] + 28), "white")
     for place, (label, picture) in enumerate(panels.items()):
@@ -49,5 +52,8 @@ def compare_precision(options: argparse.Namespace) -> int:
     if share <= _NEGLIGIBLE:
         return 0
     faults = [str(fault) for fault in faults_at(narrow, some_of(differs, _PIXELS_TRACED)) if fault.kind != "nan"]
-    print("\n".join(faults) or "No one operation is far out: a subtraction or a power is magnifying small errors.")
+    print(
+        "\n".join(faults)
+        or "No one operation is far out: a subtraction, a power or an edge, such as `frac` has, magnifies small errors."
+    )
     return 1

@@ -149,6 +149,13 @@ class _Surface:
                 gi.indirect.diffuse = tileshade_indirect_light(i.world_position, o.Normal, i.uv2);
                 gi.indirect.specular = tileshade_reflected_light(reflect(-i.view_direction, o.Normal), {roughness});
             }}"""
+        if f"{name}_GI" in self._program.own.functions:
+            gi += f"""if (index == 0) {{
+                UnityGIInput data; gi.light.color = light.color; gi.indirect = (UnityIndirect)0;
+                data.light = gi.light; data.atten = light.shadow; data.lightmapUV.xy = tileshade_flipped(i.uv2);
+                data.worldPos = i.world_position; data.worldViewDir = i.view_direction;
+                {name}_GI(o, data, gi);
+            }}"""
         self.takes_gi = takes_gi
         count = 1 if "noforwardadd" in self.options else "tileshade_light_count()"
         return f"""

@@ -5,13 +5,13 @@ from __future__ import annotations
 import base64
 import html
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-import tileshade as ts
 from tileshade.errors import one_of
 from tileshade.images.files import encode_image, write_file
 from tileshade.runtime import default_device
@@ -46,8 +46,8 @@ def _outcome(check: Check, choice: str | None) -> tuple[str, str, str]:
     """A verdict, its reason, and pictures. A device that a check has lost is opened again."""
     try:
         result = check(default_device(choice))
-    except ts.Error as error:
-        return "FAILED", str(error), ""
+    except Exception as error:
+        return "FAILED", f"{type(error).__name__}: {error}", ""
     if result is None:
         return "skipped", "this device lacks it", ""
     if not (wrong := result.wrong).any():
@@ -64,7 +64,7 @@ def _section(check: Check, verdict: str, reason: str, pictures: str = "") -> str
 def selftest(output: Path, choice: str | None) -> int:
     """The report is written before each check too, so that it names one that crashes the driver."""
     one_of(f"the ending of {output}", output.suffix.lower(), (".html", ".htm"))
-    info, start, failures = default_device(choice).info, time.perf_counter(), 0
+    info, start, verdicts = default_device(choice).info, time.perf_counter(), Counter[str]()
     print(facts := "\n".join(f"{label:<13}{text}" for label, text in [*machine_facts(), *device_facts("device", info)]))
     page = '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     page += f"<title>tileshade selftest</title><style>{_STYLE}</style><h1>tileshade selftest</h1>"
@@ -74,8 +74,9 @@ def selftest(output: Path, choice: str | None) -> int:
         verdict, reason, pictures = _outcome(check, choice)
         print(f"{verdict:<13}{check.__doc__}{reason and f': {reason}'}", flush=True)
         page += _section(check, verdict, reason, pictures)
-        failures += verdict == "FAILED"
-    summary = f"{failures or 'None'} of {len(CHECKS)} checks failed, in {time.perf_counter() - start:.0f} s."
+        verdicts[verdict] += 1
+    summary = ", ".join(f"{count} {verdict.lower()}" for verdict, count in verdicts.items())
+    summary += f", in {time.perf_counter() - start:.0f} s."
     write_file(output, f"{page}<p>{summary}</p>".encode())
     print(f"{summary} Wrote {output}")
-    return int(failures > 0)
+    return int("FAILED" in verdicts)

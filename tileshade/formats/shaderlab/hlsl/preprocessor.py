@@ -25,6 +25,7 @@ DEEPEST_INCLUDE = 32
 # These two end with their argument, so that they are understood in a file that has lost its line ends.
 _PRAGMA = re.compile(r"#[ \t]*pragma[ \t]+((?:vertex|fragment|target)[ \t]+[\w.]+|[^#\n]*)", re.IGNORECASE)
 _INCLUDE = re.compile(rf"#[ \t]*include(?:_with_pragmas)?[ \t]*({STRING}|<[^>\n]*>)")
+_FUNCTION = re.compile(r"\b(?:void|(?:float|half|fixed|real)[1-4]?|UnityGI)[ \t]+(\w+)[ \t]*\(")
 _UNITYS_OWN = re.compile(
     r"(Unity(CG|Lighting|Shader|Standard|PBS|Global|Image|Meta|Instancing|UI|Shadow|Deferred|GBuffer|Sprites)\w*"
     r"|(Auto)?Light(ing)?|HLSLSupport|Tessellation|TerrainEngine)\.cginc|Packages[/\\]com\.unity\.(render-pipe|shadergraph).*",
@@ -111,6 +112,9 @@ class Expander(Preprocessor):  # type: ignore[misc]
 
         if re.search(r"#[ \t]*pragma[ \t]+once", source):
             self._once.add(text)
+        for name in _FUNCTION.findall(source):  # some of Unity's functions are macros here, and may be defined anew
+            if self.macros.get(name) is _unitys_macros().get(name) and not name.isupper():
+                self.macros.pop(name, None)
         self._files.append((text, first_line))
         yield from self.parsegen(_INCLUDE.sub(tidied, _PRAGMA.sub(self._for_pragma, source)) + "\n")
         self._files.pop()

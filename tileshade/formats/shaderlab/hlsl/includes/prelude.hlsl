@@ -68,7 +68,7 @@ Unity_GlossyEnvironmentData UnityGlossyEnvironmentSetup(half smoothness, float3 
     return data;
 }
 UnityGI UnityGlobalIllumination(UnityGIInput data, half occlusion, float3 normal) {
-    UnityGI gi = {data.light, tileshade_baked_light(data.lightmapUV.xy, normal) * occlusion, half3(0, 0, 0)};
+    UnityGI gi = {data.light, {tileshade_baked_light(data.lightmapUV.xy, normal) * occlusion, half3(0, 0, 0)}};
     gi.light.color *= data.atten;
     return gi;
 }
