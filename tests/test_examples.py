@@ -1,8 +1,10 @@
+from importlib.util import find_spec
+
 import imageio.v3 as iio
 import numpy as np
 import pytest
 
-from tests.support import ROOT, python, srgb
+from tests.support import ROOT, need, python, srgb
 
 
 def test_the_toon_example_draws_its_four_bands(tmp_path):
@@ -68,6 +70,7 @@ def test_an_example_draws_its_gallery_picture(name, tmp_path):
 
 @pytest.mark.any_device
 def test_mypy_accepts_swizzles_and_catches_wrong_shapes(tmp_path):
+    need(find_spec("mypy"), "mypy")
     (tmp_path / "shader.py").write_text(
         "from tileshade import dsl\n"
         "from tileshade.dsl import cross, float2, float3, half4\n"

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
@@ -46,6 +47,7 @@ def test_there_is_no_graphics_pipeline_in_the_package():
 
 @pytest.mark.any_device
 def test_the_wheel_is_complete_and_renders_from_another_folder(tmp_path):
+    need(find_spec("build"), "build")
     source = tmp_path / "source"
     shutil.copytree(ROOT / "tileshade", source / "tileshade", ignore=shutil.ignore_patterns("__pycache__"))
     expected = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}

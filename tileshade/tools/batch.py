@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import tileshade as ts
@@ -50,7 +51,8 @@ def render_models(options: argparse.Namespace) -> int:
         for target, model in tqdm(pending.items(), unit="model", disable=None if len(pending) > 1 else True):
             try:
                 frame = stage.draw(renderer, model)
-                os.makedirs(target.parent, exist_ok=True)
+                with suppress(FileExistsError):  # a file is in the way, which saving reports
+                    os.makedirs(target.parent, exist_ok=True)
                 frame.save(target, options.fps)
                 tqdm.write(f"wrote {target}")
             except (ts.Error, OSError, MemoryError) as error:
