@@ -1,5 +1,6 @@
 """Each fault ends in an error, and leaves a process that can still render."""
 
+import ast
 import gc
 import resource
 import signal
@@ -14,6 +15,7 @@ import tileshade as ts
 from tests.support import FRONT, python, scene_of
 from tileshade import dsl
 from tileshade.dsl import SV_TARGET, float2, float4
+from tileshade.dsl.source import counted_up
 from tileshade.runtime import default_device
 from tileshade.runtime.api import vk
 
@@ -89,8 +91,9 @@ def test_a_new_renderer_replaces_a_lost_device(name, monkeypatch):
 def endless(uv: float2) -> Annotated[float4, SV_TARGET]:
     x = uv.x
     while x >= 0:
-        for _ in range(3 + int(x)):  # the count of passes falls due in this loop every time
-            x = dsl.frac(x + 0.1)
+        left = 3 + int(x)
+        while left > 0:  # the count of passes falls due in this loop every time
+            x, left = dsl.frac(x + 0.1), left - 1
     return float4(x)
 
 
@@ -145,3 +148,19 @@ except ts.Error as error:
     print(error)
 """
     assert "out of memory" in python("-c", script).stdout
+
+
+@pytest.mark.any_device
+@pytest.mark.parametrize(
+    ("loop", "expected"),
+    [
+        ("while i < n and x > 0:\n x *= 2\n i += 1", ["i"]),
+        ("while i < n or x > 0:\n i += 1", []),
+        ("while i < n:\n i += 1\n n += 1", []),
+        ("while i < n:\n i += 1\n i -= x", []),
+        ("while i < n:\n if x: continue\n i += 1", []),
+        ("while i < n:\n if x: i += 1", []),
+    ],
+)
+def test_only_a_plain_counter_spares_a_loop_its_guard(loop, expected):
+    assert list(counted_up(ast.parse(loop).body[0])) == expected

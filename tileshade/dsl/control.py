@@ -170,7 +170,7 @@ class Loop:
 
     before: Variables
     advance: Callable[[], None]  # what ends each pass
-    most_passes: int | None
+    most_passes: float | None  # infinite if it is sure to end, but not when
     carried: Variables = field(default_factory=dict)
     at_top: Variables = field(default_factory=dict)
     exits: list[Edge] = field(default_factory=list)

@@ -82,6 +82,22 @@ def assigned_names(nodes: Sequence[ast.AST]) -> set[str]:
     return {root.id for root in map(root_of, _targets(nodes)) if isinstance(root, ast.Name)}
 
 
+def counted_up(loop: ast.While) -> Iterator[str]:
+    """The variables that every pass raises by 1, toward a limit that stays put."""
+    is_all = isinstance(loop.test, ast.BoolOp) and isinstance(loop.test.op, ast.And)
+    for test in getattr(loop.test, "values", []) if is_all else [loop.test]:
+        match test:
+            case ast.Compare(ast.Name(name), [ast.Lt()], [ast.Name() | ast.Constant() as limit]):
+                rest = [each for each in loop.body if ast.unparse(each) != f"{name} += 1"]
+                skips = any(isinstance(each, ast.Continue) for each in ast.walk(loop))
+                if (
+                    len(rest) == len(loop.body) - 1
+                    and not skips
+                    and not assigned_names(rest) & {name, ast.unparse(limit)}
+                ):
+                    yield name
+
+
 def _targets(nodes: Sequence[ast.AST]) -> Iterator[ast.expr]:
     places = (n for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute | ast.Subscript))
     return (place for place in places if isinstance(place.ctx, ast.Store))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import contextvars
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -21,13 +22,14 @@ from tileshade.dsl.desugar import own_jumps
 from tileshade.dsl.expressions import Expressions, unsupported
 from tileshade.dsl.functions import Function
 from tileshade.dsl.lists import LONGEST_IN_REGISTERS, StoredList
-from tileshade.dsl.numeric import apply, convert, select, truth
+from tileshade.dsl.numeric import NUMERIC, apply, convert, select, truth, type_of
 from tileshade.dsl.reporting import ASSERTIONS, MESSAGES
-from tileshade.dsl.source import assigned_names, root_of
+from tileshade.dsl.source import assigned_names, counted_up, root_of
 from tileshade.dsl.types import coerce_named, rebind
 from tileshade.errors import ShaderError
 from tileshade.ir.builder import Builder
 from tileshade.ir.nodes import Block, Op
+from tileshade.ir.types import INTEGERS
 
 Step = Callable[[], None]
 T = TypeVar("T")
@@ -232,7 +234,10 @@ class _Body(Expressions):
             self._run(self._steps(node.body))
 
     def _do_While(self, node: ast.While) -> None:
-        self._loop(assigned_names(node.body), partial(self.condition, node.test), self._steps(node.body))
+        counters = (self.variables.get(name) for name in counted_up(node))
+        is_finite = any(isinstance(each, NUMERIC) and type_of(each).kind in INTEGERS for each in counters)
+        condition = partial(self.condition, node.test)
+        self._loop(assigned_names(node.body), condition, self._steps(node.body), most=math.inf if is_finite else None)
 
     def _do_For(self, node: ast.For) -> None:
         """A range is a loop. A tuple or a list is unrolled, unless the body jumps."""
@@ -273,7 +278,7 @@ class _Body(Expressions):
             unfinished,
             [enter, *self._steps(node.body)],
             advance,
-            numbers and len(numbers),
+            len(numbers) if numbers else math.inf,
         )
         self.variables.pop(counter, None)
 

@@ -1,6 +1,6 @@
 """Stops a user's loop that would never end, which nothing else can do on a CPU.
 
-An invocation counts the passes of all its loops that have no known limit. Now and then it looks at an alarm, which it
+An invocation counts the passes of all its loops that are not sure to end. Now and then it looks at an alarm, which it
 raises itself past the limit, so the first to get there stops all the others too.
 """
 

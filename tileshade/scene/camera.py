@@ -122,14 +122,19 @@ class Camera:
         return matrix
 
 
+def _cross(a: Any, b: Any) -> NDArray[np.float64]:
+    """`np.cross` takes a tenth of a small frame's time."""
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]], np.float64)
+
+
 def look_at(position: ArrayLike, target: ArrayLike, up: ArrayLike) -> NDArray[np.float64]:
     eye = checks.shaped(position, "position", 3).astype(np.float64)
     back = checks.unit(eye - checks.shaped(target, "target", 3), "the distance from a camera to its target")
-    right = np.cross(checks.unit(up, "up"), back)
+    right = _cross(checks.unit(up, "up"), back)
     if math.hypot(*right) < 1e-9:  # looking straight along `up`, as a top view does
-        right = np.cross(back, np.cross((1, 0, 0) if abs(back[0]) < 0.9 else (0, 0, -1), back))
+        right = _cross(back, _cross((1, 0, 0) if abs(back[0]) < 0.9 else (0, 0, -1), back))
     right /= math.hypot(*right)
     matrix = np.eye(4)
-    matrix[:3, :3] = right, np.cross(back, right), back
+    matrix[:3, :3] = right, _cross(back, right), back
     matrix[:3, 3] = -matrix[:3, :3] @ eye
     return matrix
