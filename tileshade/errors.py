@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class Error(Exception):
@@ -31,7 +31,7 @@ class Span:
 
     @property
     def in_library(self) -> bool:
-        return Path(self.file).is_relative_to(_PACKAGE)
+        return self.file.startswith(_PACKAGE)
 
     def excerpt(self) -> str:
         """The line, with carets under the span."""

@@ -41,6 +41,14 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     return found
 
 
+@lru_cache(maxsize=64)
+def _words(tree: ast.FunctionDef) -> tuple[set[str], set[str]]:
+    """Its names and attributes. A factory decorates the same functions again and again."""
+    nodes = list(ast.walk(tree))
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return names, {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+
 def _lines_at_import(function: FunctionType) -> list[str]:
     """A factory may decorate a function long after its file was imported, and edited."""
     code, spec = function.__code__, function.__globals__.get("__spec__")  # a reload makes a new spec
@@ -124,9 +132,7 @@ class Source:
                 "source, so define it with `def` in a file or a notebook cell"
             )
         self.definition = tree
-        nodes = list(ast.walk(tree))
-        self.attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        self._names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        self._names, self.attributes = _words(tree)
         self._captured = self._look_up(_defining_locals(code))
 
     def __getstate__(self) -> dict[str, Any]:

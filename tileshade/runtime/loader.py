@@ -6,9 +6,10 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
-from runpy import run_path
+from types import ModuleType
 from typing import Any
 
 from tileshade.errors import Error
@@ -26,7 +27,9 @@ def declarations() -> Any:
         raise Error(
             "the Python package `vulkan` is missing, or a module of that name hides it; run: pip install vulkan"
         )
-    return run_path(str(file))["ffi"]
+    module = ModuleType(file.stem)
+    SourceFileLoader(file.stem, str(file)).exec_module(module)
+    return module.ffi
 
 
 def android_root() -> str | None:

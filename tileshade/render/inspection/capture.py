@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +12,21 @@ from numpy.typing import NDArray
 from tileshade.dsl import asfloat
 from tileshade.errors import Error, one_of
 from tileshade.images.files import as_path, write_file
-from tileshade.render.inspection.explain import explain
-from tileshade.render.inspection.recording import Recording
-from tileshade.render.inspection.replay import Fragment, Replay
-from tileshade.render.inspection.reports import PassReport, report
-from tileshade.render.inspection.triangles import triangles_per_tile
 from tileshade.scene import checks
+
+if TYPE_CHECKING:  # most programs never capture, so these are imported when one does
+    from tileshade.render.inspection.recording import Recording
+    from tileshade.render.inspection.replay import Fragment
+    from tileshade.render.inspection.reports import PassReport
 
 
 class Capture:
     """It shares the scene's textures and meshes. Pixels and draws are those of the scene's own pass."""
 
     def __init__(self, recording: Recording) -> None:
+        from tileshade.render.inspection.explain import explain
+        from tileshade.render.inspection.replay import Replay
+
         self._recording, self._replay = recording, Replay(recording.main)
         self.color: NDArray[np.uint8] = recording.color
         self.overdraw = recording.overdraw()
@@ -31,11 +34,15 @@ class Capture:
 
     @cached_property
     def passes(self) -> list[PassReport]:
+        from tileshade.render.inspection.reports import report
+
         scene = self._recording.shot.scene
         return [report(kept, is_effect=kept.sweep.scene is not scene) for kept in self._recording.sweeps]
 
     @cached_property
     def triangles_per_tile(self) -> NDArray[np.int64]:
+        from tileshade.render.inspection.triangles import triangles_per_tile
+
         return triangles_per_tile(self._recording.main)
 
     def history(self, x: int, y: int) -> list[Fragment]:

@@ -10,8 +10,6 @@ from typing import Any
 
 from tileshade.errors import Error
 from tileshade.render.composer import Shot
-from tileshade.render.inspection.explain import explain
-from tileshade.render.inspection.recording import Recording
 from tileshade.runtime import Device
 from tileshade.runtime.commands import Half
 
@@ -29,6 +27,9 @@ class Origin:
         _latest.append(weakref.ref(self))
 
     def explain(self, view: int) -> str:
+        from tileshade.render.inspection.explain import explain
+        from tileshade.render.inspection.recording import Recording
+
         if (scene := self._scene()) is None:
             raise Error("this frame's scene is gone; keep it in a variable, or explain the frame before drawing others")
         return explain(Recording(*self._settings, replace(self._shots[view], scene=scene)))
