@@ -60,9 +60,10 @@ def explain(recording: Recording) -> str:
     ]
     with kept.only([number for number, call in enumerate(kept.calls) if _is_sky(recording, call)]):
         is_drawn = (kept.draw("hdr") != shown).any(2)
-    is_drawn |= kept.draw("object_id") != 0
+    ids = kept.draw("object_id")
+    is_drawn |= ids != 0
     if is_drawn.any():
-        lines += _of_colors(recording, shown, is_drawn)
+        lines += _of_colors(recording, shown, is_drawn, ids)
     elif not misplaced and not (kept.calls and all(_is_sky(recording, call) for call in kept.calls)):
         lines.append(_of_nothing(recording, met))
     more = [f"... and {len(lines) - _MOST_LINES} more."] * (len(lines) > _MOST_LINES)
@@ -139,7 +140,7 @@ def _of_nothing(recording: Recording, met: list[dict[str, int]]) -> str:
     return f"What is in view is too small to cover a pixel; {_FRAME_IT}."
 
 
-def _of_colors(recording: Recording, shown: Any, is_drawn: Any) -> Iterator[str]:
+def _of_colors(recording: Recording, shown: Any, is_drawn: Any, ids: Any) -> Iterator[str]:
     kept, is_wrong = recording.main, np.isnan(shown).any(2)
     is_black = is_drawn & ~(shown[..., :3] > 0).any(2)
     if recording.half != "float" and (is_black | ~np.isfinite(shown).all(2)).any():
@@ -154,7 +155,7 @@ def _of_colors(recording: Recording, shown: Any, is_drawn: Any) -> Iterator[str]
         fix = "Guard `normalize`, `sqrt`, `pow`, `log` and division"
         yield f"The colour is NaN, which shows as black, in {is_wrong.sum():,} pixels. {fix}.{''.join(where)}"
     elif is_black.any():
-        yield from _of_light(recording, is_black, is_drawn)
+        yield from _of_light(recording, is_black, is_drawn, ids)
 
 
 @dsl.surface
@@ -162,11 +163,10 @@ def _white(i: SurfaceInput) -> Surface:
     return Surface()
 
 
-def _of_light(recording: Recording, is_black: Any, is_drawn: Any) -> Iterator[str]:
+def _of_light(recording: Recording, is_black: Any, is_drawn: Any, ids: Any) -> Iterator[str]:
     """If all that asks for light is black, and would be if it were white."""
     kept, shot = recording.main, recording.shot
     lit = [call.instances for call in kept.calls if LIGHTING in call.batch.program.link.globals]
-    ids = kept.draw("object_id")
     is_lit = is_drawn & np.isin(ids, [row + 1 for rows in lit for row in rows] + [0] * (bool(lit) and not ids.any()))
     if not is_lit.any() or not is_black[is_lit].all():
         return

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from tileshade.formats.shaderlab.hlsl.library import INCLUDES
+from tileshade.formats.shaderlab.hlsl.library import own_text
 from tileshade.formats.shaderlab.hlsl.syntax import Node, Word, parse, place_of
-from tileshade.formats.shaderlab.text import Place, Text
+from tileshade.formats.shaderlab.text import Place
 
 Conditions = tuple[tuple[Node, bool], ...]  # the tests on keywords around a declaration, with the side that it is on
 
@@ -116,8 +116,7 @@ class Declarations:
 
 @cache
 def prelude() -> Declarations:
-    text, declarations = Text.read(INCLUDES / "prelude.hlsl"), Declarations()
-    text.comments.clear()
+    text, declarations = own_text("prelude"), Declarations()
     declarations.add(
         parse([(Place(text, number), line) for number, line in enumerate(text.code.split("\n"), 1)], set())
     )

@@ -23,6 +23,7 @@ from tileshade.formats.shaderlab.hlsl.types import (
     scalar_count,
 )
 from tileshade.formats.shaderlab.hlsl.values import Value
+from tileshade.formats.shaderlab.text import Text
 from tileshade.ir import types as ir
 
 INCLUDES = Path(__file__).parent / "includes"
@@ -48,6 +49,14 @@ class Signature:
     takes_material: bool = False
     statics: dict[str, bool] = field(default_factory=dict)  # the changing globals that it takes; True if it writes
     weight: int = 1  # with all its calls inlined
+
+
+@cache
+def own_text(name: str) -> Text:
+    """One of the package's own includes. Its comments are not the author's, so they are left out."""
+    text = Text.read(INCLUDES / f"{name}.hlsl")
+    text.comments.clear()
+    return text
 
 
 def _spelling(name: str, value: Any) -> str:

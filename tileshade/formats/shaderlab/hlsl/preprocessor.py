@@ -16,7 +16,7 @@ from typing import Any
 from pcpp import Preprocessor  # type: ignore[import-untyped]
 
 from tileshade.formats.shaderlab.document import Code
-from tileshade.formats.shaderlab.hlsl.library import INCLUDES
+from tileshade.formats.shaderlab.hlsl.library import INCLUDES, own_text
 from tileshade.formats.shaderlab.project import Project
 from tileshade.formats.shaderlab.text import DEEPEST, STRING, Place, Text
 
@@ -60,17 +60,10 @@ def _unitys_macros() -> dict[str, Any]:
     return dict(preprocessor.macros)
 
 
-@cache
-def _own_text(name: str) -> Text:
-    text = Text.read(INCLUDES / f"{name}.hlsl")
-    text.comments.clear()
-    return text
-
-
 def _stand_in(name: str) -> Text | None:
     """For those of Unity's files whose names are too plain to be known everywhere."""
     own = _STAND_INS.get(name.rpartition("/")[2].lower())
-    return _own_text(own) if own and _UNITYS_OWN.fullmatch(name) else None
+    return own_text(own) if own and _UNITYS_OWN.fullmatch(name) else None
 
 
 class Expander(Preprocessor):  # type: ignore[misc]
